@@ -1,4 +1,5 @@
 from ._agent import Agent as Agent
+from ._agent import engine_revision as engine_revision
 from ._algorithm import Algorithm as Algorithm
 from ._bases import Learner as Learner
 from ._bases import Planner as Planner

@@ -211,6 +211,11 @@ class Agent(WithPresets, Views):
         return (values.T * m.span + (m.H - np.arange(len(values))) * m.low).T
 
 
+def engine_revision(agent: Any) -> int:
+    """What `revision` is for an agent's formulas, for the engine's sums and draws on this agent's problem."""
+    return agent._machine.revision if isinstance(agent, Agent) else 0
+
+
 _FIRST_TABLES = ("_x", "_model", "_kernels", "_digest")  # what a pickle of release 0.1 holds in place of a state
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
+from regretlab.agents.successors import FEW_STATES, add_successor, no_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -52,8 +53,13 @@ class KLearning(Algorithm):
             self.temperature, self.c_times_g = scale * spread, scale * (p["sigma"] ** 2 + (v - 1) ** 2) / (2 * spread)
         self.prior_n, self.cap = p.get("burn_in", 1.0), v if self.is_tuned else np.full(H, np.inf)
         self.n, self.r_sum, self.counts = np.zeros(pairs), np.zeros(pairs), np.zeros((*pairs, S))
+        self.seen = no_successors(self.counts)
         self.inv_n, self.inv_weight = np.ones(pairs), np.full(pairs, 1 / self.prior_n)
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S, A))
+
+    @staticmethod
+    def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+        return with_successors(stored, "counts")
 
     @property
     def Q(self) -> np.ndarray:
@@ -69,12 +75,14 @@ class KLearning(Algorithm):
         self.n[t, s, a] += 1
         self.r_sum[t, s, a] += self.unit_reward(r)
         self.counts[t, s, a, s_next] += 1
+        if self.counts[t, s, a, s_next] == 1:
+            add_successor(self.seen[t, s, a], s_next)
         self.inv_n[t, s, a], self.inv_weight[t, s, a] = 1 / self.n[t, s, a], 1 / (self.n[t, s, a] + self.prior_n)
         self.episode += h == self.H - 1
 
     def plan(self) -> np.ndarray:
         S, A, Q, V, pi = self.S, self.A, self.unit_Q, self.V, self.policy
-        r_sum, counts, inv_n, inv_weight = self.r_sum, self.counts, self.inv_n, self.inv_weight
+        r_sum, counts, seen, inv_n, inv_weight = self.r_sum, self.counts, self.seen, self.inv_n, self.inv_weight
         g = sqrt(S * self.legal_A * (1 + log(self.episode)) / (4 * self.episode * log(max(self.legal_A, 2))))
         tau = max(self.temperature * g, 1e-100)
         for h in range(self.H - 1, -1, -1):
@@ -83,7 +91,8 @@ class KLearning(Algorithm):
             for s in range(S):
                 for a in range(A):
                     total = prior + r_sum[t, s, a]
-                    for y in range(S):
+                    for j in range(seen[t, s, a, 0] if S > FEW_STATES else S):
+                        y = seen[t, s, a, 1 + j] if S > FEW_STATES else j
                         total += counts[t, s, a, y] * V[h + 1, y]
                     Q[h, s, a] = min(total * inv_weight[t, s, a] + c * inv_n[t, s, a], cap)
             self.rule_out(h, Q)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
+from regretlab.agents.successors import FEW_STATES, add_successor, no_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -49,10 +50,15 @@ class MVP(Algorithm):
             self.L = log(200 * prod(problem.legal_shape) * H * problem.episodes**2 / p["delta"])
         self.n, self.state_n = np.zeros(pairs, np.int64), np.zeros(pairs[:2], np.int64)
         self.counts, self.rebuilt_P = np.zeros((*pairs, S)), np.zeros((*pairs, S))
+        self.seen = no_successors(self.counts)
         self.r_sum, self.r_squares, self.mean_r, self.r_sd, self.m, self.L_over_m = (np.zeros(pairs) for _ in range(6))
         self.rounded_state_n = np.zeros(pairs[:2])
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S), np.int64)
         self.is_stale = True
+
+    @staticmethod
+    def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+        return with_successors(stored, "counts", "rebuilt_P")
 
     @property
     def Q(self) -> np.ndarray:
@@ -68,6 +74,8 @@ class MVP(Algorithm):
         n, N = self.n[t, s, a] + 1, self.state_n[t, s] + 1
         self.n[t, s, a], self.state_n[t, s] = n, N
         self.counts[t, s, a, s_next] += 1
+        if self.counts[t, s, a, s_next] == 1:
+            add_successor(self.seen[t, s, a], s_next)
         self.r_sum[t, s, a] += r
         self.r_squares[t, s, a] += r * r
         if self.is_tuned and N & (N - 1) == 0:
@@ -106,9 +114,12 @@ class MVP(Algorithm):
         t, mean, variance = 0 if self.pool else h, 0.0, 0.0
         if self.m[t, s, a] == 0:
             return self.cap[h]
-        for y in range(self.S):
+        listed = self.S > FEW_STATES
+        for j in range(self.seen[t, s, a, 0] if listed else self.S):
+            y = self.seen[t, s, a, 1 + j] if listed else j
             mean += self.rebuilt_P[t, s, a, y] * self.V[h + 1, y]
-        for y in range(self.S):
+        for j in range(self.seen[t, s, a, 0] if listed else self.S):
+            y = self.seen[t, s, a, 1 + j] if listed else j
             variance += self.rebuilt_P[t, s, a, y] * (self.V[h + 1, y] - mean) ** 2
         k = self.L_over_m[t, s, a]
         b = (self.c1 * sqrt(variance) + self.c2 * self.r_sd[t, s, a]) * sqrt(k) + self.c3[h] * k

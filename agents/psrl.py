@@ -16,8 +16,8 @@ class PSRL(Planner):
         logarithm, since every episode draws anew.
 
     Departures: the paper's experiments use a normal-gamma prior on rewards. A reward r counts as r of a
-    success. Beyond 64 states, the prior's part of a row is drawn by breaking a stick into 40 pieces, so
-    that the cost does not grow with S^2; the last piece, typically e^-39 of it, stays unbroken.
+    success. The prior's part of a row is shared out by breaking a stick, so that the cost does not grow with
+    S^2. The last 1e-9 of the row is dropped, so it is within that total variation of an exact draw.
     """
 
     name = "psrl"

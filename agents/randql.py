@@ -95,7 +95,8 @@ def _fill_beta(rng: np.random.Generator, a: float, b: float, out: np.ndarray) ->
         while j < len(out):
             z, u = rng.standard_normal(), 1 - rng.random()
             cube = (1 + c * z) ** 3
-            if cube > 0 and (u < 1 - 0.0331 * z**4 or log(u) < z * z / 2 + d * (1 - cube + log(cube))):
+            is_sure = min(1 + c * z, 1.0) * (1 - u) > 0.75 * d * (c * z) ** 4  # a bound that spares the logarithms
+            if is_sure or (cube > 0 and log(u) < z * z / 2 + d * (1 - cube + log(cube))):
                 out[j] = d * cube / out[j] if side else d * cube
                 j += 1
     for j in range(len(out)):  # below 1, Gamma(a) is Gamma(a + 1) exp(-exponential / a)

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
+from regretlab.agents.successors import add_successor, no_successors, with_successors
 from regretlab.mdp import RegretlabError
+
+_PIECES, _TOLERANCE = 64, 1e-9  # as for the rows of `psrl`
 
 
 @compiled
@@ -26,7 +29,8 @@ class SOSOPSRL(Algorithm):
     The square of `scale` multiplies kappa, omega, l and eta.
 
     Departures: the paper is about average reward, and the episodic form is ours. It knows the rewards; we draw r_j
-    by the same rule, as a row over the outcomes 0 and 1, with r_hat kept in [0, 1].
+    by the same rule, as a row over the outcomes 0 and 1, with r_hat kept in [0, 1]. Beyond 8 states, "tuned" draws
+    a Dirichlet row as `psrl` does, to within 1e-9 in total variation.
     Unverified: the formulas were checked only against another implementation, which has a next state's count for n.
     """
 
@@ -35,6 +39,7 @@ class SOSOPSRL(Algorithm):
     limits = {"samples": range(1, 2**31)}
     space = {"width": (0.25, 1.5), "burn_in": (0.03, 3.0)}
     claims = ("greedy",)
+    revision = 1
 
     def setup(self, problem: Problem, p: dict[str, Any]) -> None:
         (H, S, A), T, variance = problem.legal_shape, problem.episodes * problem.horizon, p["scale"] ** 2
@@ -48,9 +53,14 @@ class SOSOPSRL(Algorithm):
         if pairs[0] * S * self.A * S * self.psi > 2**27:
             raise RegretlabError(f"sos-ops-rl keeps {self.psi:,} dense rows a pair, which do not fit for {S:,} states.")
         self.n, self.drawn_n, self.r_sum, self.sampled_r = (np.zeros(pairs) for _ in range(4))
-        self.counts, self.rows = np.zeros((*pairs, S)), np.zeros((*pairs, self.psi, S))
-        self.r_counts, self.r_rows = np.zeros(2), np.zeros((self.psi, 2))
+        self.counts = np.zeros((*pairs, S))
+        self.seen = no_successors(self.counts)
         self.unit_Q, self.V, self.policy = np.zeros(problem.shape), np.zeros((H + 1, S)), np.zeros((H, S), int)
+
+    @staticmethod
+    def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+        unused = ("rows", "r_rows", "r_counts")
+        return with_successors({name: value for name, value in stored.items() if name not in unused}, "counts")
 
     @property
     def Q(self) -> np.ndarray:
@@ -64,64 +74,99 @@ class SOSOPSRL(Algorithm):
         self.n[t, s, a] += 1
         self.r_sum[t, s, a] += self.unit_reward(r)
         self.counts[t, s, a, s_next] += 1
+        if self.counts[t, s, a, s_next] == 1:
+            add_successor(self.seen[t, s, a], s_next)
         if self.n[t, s, a] > 1.01 * self.drawn_n[t, s, a]:
             self.is_stale = True
 
     def plan(self) -> np.ndarray:
         if self.is_tuned and not self.is_stale:
             return self.policy
-        self.is_stale, rows, V = False, self.rows, self.V
+        self.is_stale, V, S, A, psi = False, self.V, self.S, self.A, self.psi
+        # The sampled rows of one table, end to end: row j of pair i has the entries from ends[i psi + j] on.
+        owners, weights, ends = np.empty(0, np.int16), np.empty(0), np.zeros(S * A * psi + 1, np.int64)
         for h in range(self.H - 1, -1, -1):
             t = 0 if self.pool else h
-            for s in range(self.S):
-                for a in range(self.A):
-                    if self.is_tuned and self.n[t, s, a] == 0:
-                        self.unit_Q[h, s, a] = self.H - h if self.is_legal(h, s, a) else -inf
-                        continue
-                    if h == self.H - 1 or not self.pool:
-                        self.draw_pair(t, s, a)
-                    if not self.is_legal(h, s, a):
-                        self.unit_Q[h, s, a] = -inf
-                        continue
+            if h == self.H - 1 or not self.pool:
+                room = psi * (self.seen[t, :, :, 0].sum() + S * A * self.most_unseen())
+                if room > len(weights):
+                    owners, weights = np.empty(room, np.int16), np.empty(room)
+                self.draw_table(t, owners, weights, ends)
+            for s in range(S):
+                for a in range(A):
                     top = -inf
-                    for j in range(self.psi):
+                    for row in range((s * A + a) * psi, (s * A + a + 1) * psi):
                         value = 0.0
-                        for y in range(self.S):
-                            value += rows[t, s, a, j, y] * V[h + 1, y]
+                        for e in range(ends[row], ends[row + 1]):
+                            value += weights[e] * V[h + 1, owners[e]]
                         top = max(top, value)
-                    self.unit_Q[h, s, a] = self.sampled_r[t, s, a] + top
+                    is_untried = self.is_tuned and self.n[t, s, a] == 0
+                    self.unit_Q[h, s, a] = self.H - h if is_untried else self.sampled_r[t, s, a] + top
+            self.rule_out(h, self.unit_Q)
+            for s in range(S):
                 self.policy[h, s] = best = self.argmax(self.unit_Q[h, s])
                 V[h, s] = self.unit_Q[h, s, best]
         return self.policy
 
-    def draw_pair(self, t: int, s: int, a: int) -> None:
-        self.drawn_n[t, s, a] = n = self.n[t, s, a]
-        N, successes = self.n[t, s].sum(), max(min(self.r_sum[t, s, a], n), 0.0)
-        self.r_counts[0], self.r_counts[1] = n - successes, successes
-        self.draw(self.r_counts, n, N, self.r_rows)
-        self.draw(self.counts[t, s, a], n, N, self.rows[t, s, a])
-        self.sampled_r[t, s, a] = self.r_rows[:, 1].max()
+    def breaks_sticks(self) -> bool:
+        return self.is_tuned and self.S > 8
 
-    def draw(self, counts: np.ndarray, n: float, N: float, rows: np.ndarray) -> None:
-        size, kappa, ell, eta, prior = len(counts), self.kappa, self.log, self.eta, 1.0
-        if self.is_tuned:
-            L = log(1 + N / n)
-            kappa, ell, eta, prior = kappa * L, kappa * L, eta * (L + sqrt(N / self.legal_A)), 1 / size
-        if n > 0 and n >= eta:
-            for j in range(self.psi):
-                total = 0.0
-                for y in range(size):
-                    rows[j, y] = self.rng.standard_gamma(counts[y] / max(kappa, 1e-30) + prior)
-                    total += rows[j, y]
-                for y in range(size):
-                    rows[j, y] /= total
-            return
+    def most_unseen(self) -> int:
+        """How many entries a sampled row may have beside those of the states seen."""
+        return _PIECES if self.breaks_sticks() else self.S
+
+    def draw_table(self, t: int, owners: np.ndarray, weights: np.ndarray, ends: np.ndarray) -> None:
+        row, e = 0, 0
+        for s in range(self.S):
+            N = self.n[t, s].sum()
+            for a in range(self.A):
+                self.drawn_n[t, s, a] = n = self.n[t, s, a]
+                kappa, ell, eta, successes = self.kappa, self.log, self.eta, max(min(self.r_sum[t, s, a], n), 0.0)
+                if self.is_tuned:
+                    L = log(1 + N / max(n, 1.0))
+                    kappa, ell, eta = kappa * L, kappa * L, eta * (L + sqrt(N / self.legal_A))
+                kappa, is_posterior, top = max(kappa, 1e-30), n > 0 and n >= eta, 0.0
+                for _ in range(self.psi):
+                    if is_posterior:
+                        prior = 0.5 if self.is_tuned else 1.0
+                        top = max(top, self.rng.beta(successes / kappa + prior, (n - successes) / kappa + prior))
+                        e = self.draw_dirichlet(t, s, a, kappa, owners, weights, e)
+                    elif n > 0 or not self.is_tuned:
+                        to_1 = self.rng.random() < 0.5
+                        top = max(top, 1 - _kept(n - successes, n, ell) if to_1 else _kept(successes, n, ell))
+                        e = self.draw_simple(t, s, a, ell, owners, weights, e)
+                    row += 1
+                    ends[row] = e
+                self.sampled_r[t, s, a] = top
+
+    def draw_dirichlet(self, t: int, s: int, a: int, kappa: float, owners: Any, weights: Any, start: int) -> int:
+        """Add a row from `start` on, and return its end."""
+        sticks, e, total = self.breaks_sticks(), start, 0.0
+        prior = 0.0 if sticks else 1 / self.S if self.is_tuned else 1.0
+        for j in range(self.seen[t, s, a, 0] if sticks else self.S):
+            owners[e] = y = self.seen[t, s, a, 1 + j] if sticks else j
+            weights[e] = self.rng.standard_gamma(self.counts[t, s, a, y] / kappa + prior)
+            e, total = e + 1, total + weights[e]
+        left = self.rng.standard_exponential() if sticks else 0.0
+        total, last = total + left, e + _PIECES
+        while left > _TOLERANCE * total and e < last:
+            place = self.rng.random() * self.S  # its whole part is a state, and the rest is uniform
+            owners[e], weights[e] = int(place), left * (place - int(place))
+            e, left = e + 1, left - weights[e]
+        for j in range(start, e):
+            weights[j] /= total - left
+        return e
+
+    def draw_simple(self, t: int, s: int, a: int, ell: float, owners: Any, weights: Any, e: int) -> int:
         rest = 1.0
-        for y in range(size):
-            kept = max(counts[y] - sqrt(3 * counts[y] * ell) - 3 * ell, 0.0) / max(n, 1.0)
-            rows[0, y], rest = kept, rest - kept
-        for j in range(1, self.psi):
-            for y in range(size):
-                rows[j, y] = rows[0, y]
-        for j in range(self.psi):
-            rows[j, int(self.rng.random() * size)] += rest
+        for j in range(self.seen[t, s, a, 0]):
+            owners[e] = y = self.seen[t, s, a, 1 + j]
+            weights[e] = _kept(self.counts[t, s, a, y], self.n[t, s, a], ell)
+            e, rest = e + 1, rest - weights[e]
+        owners[e], weights[e] = int(self.rng.random() * self.S), rest
+        return e + 1
+
+
+def _kept(count: float, n: float, ell: float) -> float:
+    """The part of an outcome's frequency that stays in a simple row."""
+    return max(count - sqrt(3 * count * ell) - 3 * ell, 0.0) / max(n, 1.0)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
+from regretlab.agents.successors import add_successor, no_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -30,6 +31,7 @@ class UCRL2(Algorithm):
     limits = {"radius": (0, 1e30)}
     space = {"width": (0.3, 2.0), "radius": (0.15, 1.5)}
     claims = ("optimism", "greedy", "clipped_bound")
+    revision = 1
     _stored_as = {"mean_r": "r_hat"}
 
     def setup(self, problem: Problem, p: dict[str, Any]) -> None:
@@ -42,9 +44,14 @@ class UCRL2(Algorithm):
         self.log, self.episode = 0.0 if self.is_tuned else log(2 * S * problem.legal_shape[2] / p["delta"]), 1
         self.n, self.r_sum, self.mean_r = (np.zeros(pairs) for _ in range(3))
         self.state_n, self.counts = np.zeros(pairs[:2]), np.zeros((*pairs, S))
+        self.seen = no_successors(self.counts)
         self.inv_n, self.root = np.ones(pairs), np.ones(pairs)  # root is sqrt(L / n), less what all pairs share
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S), np.int64)
         self.order = np.tile(np.arange(S), (H + 1, 1))  # of the states, by falling V
+
+    @staticmethod
+    def _upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+        return with_successors(stored, "counts")
 
     @property
     def Q(self) -> np.ndarray:
@@ -58,6 +65,8 @@ class UCRL2(Algorithm):
         self.n[t, s, a] += 1
         self.state_n[t, s] += 1
         self.counts[t, s, a, s_next] += 1
+        if self.counts[t, s, a, s_next] == 1:
+            add_successor(self.seen[t, s, a], s_next)
         self.r_sum[t, s, a] += self.unit_reward(r)
         self.inv_n[t, s, a], self.mean_r[t, s, a] = 1 / self.n[t, s, a], self.r_sum[t, s, a] / self.n[t, s, a]
         self.episode += h == self.H - 1
@@ -70,21 +79,29 @@ class UCRL2(Algorithm):
     def plan(self) -> np.ndarray:
         shared = 1.0 if self.is_tuned else sqrt(self.log + log(self.episode + 1))
         width, half_radius, S, A = shared * self.width, shared * self.radius / 2, self.S, self.A
-        n, inv_n, root, r_hat, counts = self.n, self.inv_n, self.root, self.mean_r, self.counts
+        n, inv_n, root, r_hat, counts, seen = self.n, self.inv_n, self.root, self.mean_r, self.counts, self.seen
         Q, V, order, is_tuned = self.unit_Q, self.V, self.order, self.is_tuned
         for h in range(self.H - 1, -1, -1):
-            t, v = 0 if self.pool else h, float(self.H - h)
+            t, v, best = 0 if self.pool else h, float(self.H - h), V[h + 1, order[h + 1, 0]]
+            untried = v if is_tuned else width + self.best_for_uniform(h, half_radius)
             for s in range(S):
                 for a in range(A):
-                    # The best state gains d / 2, and the worst ones lose it.
-                    weight, uniform = inv_n[t, s, a], 1 / S if n[t, s, a] == 0 else 0.0
-                    q, mass = r_hat[t, s, a] + width * root[t, s, a], half_radius * root[t, s, a]
-                    for j in range(S - 1):
-                        y = order[h + 1, j]
-                        mass += counts[t, s, a, y] * weight + uniform
-                        q += min(mass, 1.0) * (V[h + 1, y] - V[h + 1, order[h + 1, j + 1]])
-                    q += V[h + 1, order[h + 1, S - 1]]
-                    Q[h, s, a] = q if not is_tuned else v if uniform else min(q, v)
+                    # The best state gains d / 2. The others then fill the rest, from the better ones down.
+                    moved, weight, count = min(half_radius * root[t, s, a], 1.0), inv_n[t, s, a], int(seen[t, s, a, 0])
+                    q, left = r_hat[t, s, a] + width * root[t, s, a] + moved * best, 1.0 - moved
+                    if count * count + 6 > S:
+                        for j in range(S):
+                            mass = counts[t, s, a, order[h + 1, j]] * weight
+                            q, left = q + max(min(mass, left), 0.0) * V[h + 1, order[h + 1, j]], left - mass
+                    else:  # a short row needs no order: add up what comes before each state
+                        for j in range(1, count + 1):
+                            value, before = V[h + 1, seen[t, s, a, j]], 0.0
+                            for i in range(1, count + 1):
+                                y = seen[t, s, a, i]
+                                before += counts[t, s, a, y] * (V[h + 1, y] >= value if i < j else V[h + 1, y] > value)
+                            mass = counts[t, s, a, seen[t, s, a, j]] * weight
+                            q += max(min(mass, left - before * weight), 0.0) * value
+                    Q[h, s, a] = untried if n[t, s, a] == 0 else min(q, v) if is_tuned else q
             self.rule_out(h, Q)
             for s in range(S):
                 self.policy[h, s] = best = self.argmax(Q[h, s])
@@ -95,3 +112,9 @@ class UCRL2(Algorithm):
                     order[h, i], i = order[h, i - 1], i - 1
                 order[h, i] = y
         return self.policy
+
+    def best_for_uniform(self, h: int, moved: float) -> float:
+        total = min(moved, 1.0) * self.V[h + 1, self.order[h + 1, 0]]
+        for j in range(self.S):
+            total += max(min(1 / self.S, 1 - moved - j / self.S), 0.0) * self.V[h + 1, self.order[h + 1, j]]
+        return total

@@ -14,7 +14,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError, write_archive
 from regretlab.agents._agent import AGENT_FILE, Agent
-from regretlab.agents._compiled.machine import NONSENSE, ClassMachine, Origin, as_stored, from_stored
+from regretlab.agents._compiled.machine import NONSENSE, ClassMachine, Origin, as_stored, from_stored, upgraded
 from regretlab.agents._compiled.state import Decoder, Encoder, Unstorable, array_copies, for_pickle
 from regretlab.agents._engine.formula import is_ours
 from regretlab.agents._machine import into_machine
@@ -147,7 +147,7 @@ class Compiled:
         return as_stored(type(self), vars(self))
 
     def __setstate__(self, state: Any) -> None:
-        vars(self).update(from_stored(type(self), state))
+        vars(self).update(upgraded(type(self), from_stored(type(self), state)))
 
     def __copy__(self) -> Self:
         twin = _twin(self)

@@ -25,6 +25,7 @@ from regretlab.agents._compiled.policies import (
     call_plan,
 )
 from regretlab.agents._compiled.state import Decoder, Encoder, Unstorable, is_storable
+from regretlab.agents._engine.formula import is_ours
 from regretlab.agents._machine import Calls
 from regretlab.agents._problem import Problem
 from regretlab.mdp import check_policy
@@ -52,6 +53,12 @@ def as_stored(cls: type, attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 def from_stored(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
     return _renamed(stored, {theirs: name for name, theirs in getattr(cls, "_stored_as", {}).items()})
+
+
+def upgraded(cls: type, values: dict[str, Any]) -> dict[str, Any]:
+    """A built-in class's `_upgraded` adds the attributes that it had not yet got when it was stored."""
+    found = next((vars(each)["_upgraded"] for each in cls.__mro__ if is_ours(each) and "_upgraded" in vars(each)), dict)
+    return found(values)
 
 
 def _renamed(values: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
@@ -197,6 +204,7 @@ class ClassMachine:
         try:
             decode, described = Decoder(state), from_stored(self.cls, json.loads(state["attributes"].tobytes()))
             values = {name: decode(stored, self.attributes.get(name)) for name, stored in described.items()}
+            values = upgraded(self.cls, values)
             policy = check_policy(state["policy"], self.origin.problem.shape) if "policy" in state else None
         except NONSENSE as error:
             raise RegretlabError(f"The stored agent is damaged: {type(error).__name__}: {error}") from None

@@ -1,4 +1,4 @@
-"""A model's estimates as plain arrays, whether its transitions are dense or listed. See `model` for the notation."""
+"""A model's estimates as plain arrays, whether its transitions are dense or packed. See `model` for the notation."""
 
 import copy
 
@@ -13,7 +13,7 @@ from regretlab.agents._engine.state import transitions
 
 def dense_transitions(m: Struct, as_frequencies: bool) -> np.ndarray:
     """(T, S, A, S)."""
-    t, s, a, y, count = transitions(m, m.fields()).T
+    t, s, a, y, count = transitions(m).T
     dense = np.zeros((len(m.n), m.S, m.A, m.S), float if as_frequencies else np.int64)
     dense[t, s, a, y] = count / (by_state(m, m.n)[t, s, a] + m.phantom) if as_frequencies else count
     return dense
@@ -24,7 +24,7 @@ def next_bonus(engine: Engine) -> np.ndarray:
     require(engine.x.nbytes(), "A copy of the agent")
     (twin := copy.deepcopy(engine)).plan()
     m = twin.model
-    t, s, a, y, count = transitions(m, m.fields()).T
+    t, s, a, y, count = transitions(m).T
     pair, starts, bonus = a * m.stride + s, np.searchsorted(t, np.arange(len(m.n) + 1)), m.Q - m.r_hat
     for h in range(m.H - 1):
         own = slice(starts[j := h * m.per_step], starts[j + 1])

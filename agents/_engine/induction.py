@@ -5,23 +5,17 @@ from typing import Any
 
 from regretlab._base import RegretlabError
 from regretlab._native import (
-    TILE,
     WIDTH,
     Struct,
     Table,
-    bits,
     block,
     blocks,
     fabs,
-    fill_floored_normal,
-    fill_normal,
     first,
     flags,
     kernel,
     lane_max,
     lane_sum,
-    muladd,
-    tiles,
     uniform,
     uniform_lanes,
     where,
@@ -30,59 +24,6 @@ from regretlab._native import (
 
 LARGEST = 1e150  # of a value, so that its square is finite
 NOT_FINITE = "The agent's formula returned NaN or infinity. Does it divide by n = 0?"
-
-
-@kernel
-def _dense_sums(m: Struct, t: int, i: Any, rows: Any, out: Any) -> None:
-    """One pass over the counts serves up to four sums. Those that are not asked for are compiled away."""
-    last, counts = len(rows) - 1, m.counts[t]
-    s0, s1, s2, s3 = zeros(i), zeros(i), zeros(i), zeros(i)
-    for y in range(len(counts)):
-        count = counts[y, i]
-        s0, s1 = muladd(count, rows[0][y], s0), muladd(count, rows[min(1, last)][y], s1)
-        s2, s3 = muladd(count, rows[min(2, last)][y], s2), muladd(count, rows[min(3, last)][y], s3)
-    sums, inv_n = (s0, s1, s2, s3), m.inv_n[t, i]
-    for k in range(len(rows)):
-        out[k][i] = sums[k] * inv_n
-
-
-@kernel
-def expect(m: Struct, h: int, rows: Any, out: Any) -> None:
-    """out[k][i] = P_hat[i] . rows[k] at step h, for up to four rows. It is 0 if unvisited, and at the last step."""
-    t = h * m.per_step
-    if m.dense and h < m.H - 1:
-        tiled = m.pairs - m.pairs % TILE if len(rows) < 3 else 0  # three sums already keep enough in flight
-        for tile in tiles(0, tiled):
-            _dense_sums(m, t, tile, rows, out)
-        for i in blocks(tiled, m.pairs):
-            _dense_sums(m, t, i, rows, out)
-        return
-    for i in blocks(0, m.pairs):
-        for k in range(len(rows)):
-            out[k][i] = 0.0
-    if h < m.H - 1:
-        for e in range(1, m.seen[t]):
-            pair, y, count = m.seen_pair[t, e], m.seen_state[t, e], m.seen_count[t, e]
-            for k in range(len(rows)):
-                out[k][pair] += count * rows[k][y]
-        for i in blocks(0, m.pairs):
-            for k in range(len(rows)):
-                out[k][i] *= m.inv_n[t, i]
-
-
-@kernel
-def propagate(m: Struct, h: int, variances: Table, out: Table) -> None:
-    """out[i] = the sum of P_hat[i, y]^2 variances[y]: the variance of P_hat[i] . V, if V's errors are independent."""
-    t = h * m.per_step
-    for i in blocks(0, m.pairs):
-        total = zeros(i)
-        for y in range(m.S if m.dense else 0):
-            total = muladd(m.counts[t, y, i] * m.counts[t, y, i], variances[y], total)
-        out[i] = total
-    for e in range(1, m.seen[t]):
-        out[m.seen_pair[t, e]] += m.seen_count[t, e] ** 2 * variances[m.seen_state[t, e]]
-    for i in blocks(0, m.pairs):
-        out[i] = out[i] * m.inv_n[t, i] * m.inv_n[t, i]
 
 
 @kernel
@@ -126,16 +67,14 @@ def greedy(m: Struct, h: int) -> None:
         _greedy_arm(m, h)
         return
     for i in blocks(0, m.stride):
-        best, action, tied = Q[i], zeros(i), zeros(i)
+        best, action, count = Q[i], zeros(i), zeros(i)
         for a in range(1, m.A):
-            q = Q[_same_states(m, i, a)]
-            tied = where(q > best, 0.0, where(q == best, tied + 1.0, tied))
-            action, best = where(q > best, a, action), max(q, best)
-        if flags(tied * m.is_state[i] > 0.0):
-            skip = uniform_lanes(m.rng) * (tied + 1.0)
-            for a in range(m.A):
-                is_best = Q[_same_states(m, i, a)] == best
-                action, skip = where(is_best & (skip >= 0.0), a, action), where(is_best, skip - 1.0, skip)
+            best = max(Q[_same_states(m, i, a)], best)
+        for a in range(m.A):
+            m.best_so_far[a, block(0)] = count = count + where(Q[_same_states(m, i, a)] == best, 1.0, 0.0)
+        skip = uniform_lanes(m.rng) * count if flags(count * m.is_state[i] > 1.0) else zeros(i)
+        for a in range(m.A - 1):
+            action += where(m.best_so_far[a, block(0)] <= skip, 1.0, 0.0)
         m.V[h, i], m.actions[h, i] = best, action
 
 
@@ -232,19 +171,3 @@ def check_states(m: Struct, values: Table) -> None:
     for i in blocks(0, len(values)):
         if flags(where(fabs(values[i]) < LARGEST, 0.0, m.is_state[i]) > 0.0):
             raise RegretlabError(NOT_FINITE)
-
-
-@kernel
-def draw_noise(rng: Struct, out: Table, floor: float) -> None:
-    """Standard normals, of which only those above the floor need to be exact."""
-    if floor > 1.0:
-        fill_floored_normal(rng, out, floor)
-    else:
-        fill_normal(rng, out)
-
-
-@kernel
-def pass_over_noise(rng: Struct, count: int) -> None:
-    """Leave the streams that break ties where `fill_normal` would have left them."""
-    for _ in range(2 * (count // (4 * WIDTH) + (count % (4 * WIDTH) + WIDTH) // (2 * WIDTH))):
-        bits(rng, block(0))

@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from regretlab._base import RegretlabError
-from regretlab._native import blocks, checked_kernel, fill_normal, flat, jitted, kernel, normal, source_hashes, uniform
-from regretlab.agents._engine import ensemble, induction, model, posterior
+from regretlab._native import blocks, checked_kernel, invoke, jitted, kernel, normal, source_hashes, uniform
+from regretlab.agents._engine import expectations, induction, model, noise, posterior
 from regretlab.agents._engine.formula import HOOKS, Formula, check_reads, is_ours
 
 # What each formula may read of its `x`, and where that comes from.
@@ -25,7 +25,7 @@ _PAIR |= {"r_variance": "induction.reward_variance(m, t, i)"}
 _ENTRY = _PAIR | _CLOCK | {"s": "s", "a": "a", "Q": "m.Q[h, i]"}
 _STEP = _ENTRY | {"r": "(r - m.low) / m.span", "s_next": "s_next", "u": "uniform(m.rng)"}
 _STATE = _SIZES | _CLOCK | {"V": "m.V[h, i]", "arrivals": "x.arrivals[h, i]"}
-DRAWN = {"z": "x.z[h, i]", "pooled_z": "x.pooled_z[t, i]", "shared_z": "shared_z", "sampled_r": "x.sampled_r[i]"}
+DRAWN = {"z": "x.z[h, i]", "pooled_z": "x.pooled_z[t, i]", "shared_z": "shared_z", "sampled_r": "x.means.out[i]"}
 DRAWN |= {"sampled_next_value": "x.rows.PV[i]", "sampled_Q": "x.ensemble.Q[i]"}
 _OVER_STATES = ("all_max", "all_mean", "all_variance")
 _STATE_N = "state_n = model.state_visits(m, t, {})"
@@ -66,6 +66,10 @@ def revisit(x):
 
 def _loop(header: str, *lines: str) -> list[str]:
     return [header, *(f"    {line}" for line in lines)] if lines else []
+
+
+def _part(name: str, step: str = "") -> str:
+    return f"invoke(x.{name}.call[0], (x.{name}, {step}))"
 
 
 def _filled(template: str, **parts: Iterable[str]) -> str:
@@ -192,25 +196,26 @@ class Kernels:
         # LLVM vectorises most formulas that branch, unless it knows the count: it then unrolls a short loop instead.
         pairs = "for i in blocks(0, m.pairs):" if lanes else "for i in range(int(x.pairs)):"
         before = self._before()
-        draw = "induction.draw_noise(m.rng, flat(x.{}), x.z_floor)" if f.floored else "fill_normal(m.rng, flat(x.{}))"
-        before += [draw.format(z) for z in ("z", "pooled_z") if z in self.fields]
-        before += ["induction.pass_over_noise(m.rng, m.H * m.pairs)"] * (f.is_rule and "z" not in self.fields)
+        before += [_part(f"draw_{z}") for z in ("z", "pooled_z") if z in self.fields]
+        before += ["noise.pass_over(m.rng, x.unread_z)"] * (f.is_rule and "z" not in self.fields)
         before += ["x.shared_z[0] = shared_z = normal(m.rng)"] * (f.is_rule or "shared_z" in self.fields)
 
         prepare = _loop(states, *(f"x.term_{name}[i] = {self._moments[name][1]}" for name in self.terms))
         plain = [name for name in self.sums if not name.endswith("_propagated")]
         for group in (plain[j : j + _TOGETHER] for j in range(0, len(plain), _TOGETHER)):
             rows, sums = "".join(f"{self._moments[n][0]}, " for n in group), "".join(f"x.sum_{n}, " for n in group)
-            prepare.append(f"induction.expect(m, h, ({rows}), ({sums}))")
-        prepare += [f"induction.propagate(m, h, {self._moments[n][0]}, x.sum_{n})" for n in self.sums if n not in plain]
+            prepare.append(f"expectations.expect(m, h, ({rows}), ({sums}))")
+        prepare += [
+            f"expectations.propagate(m, h, {self._moments[n][0]}, x.sum_{n})" for n in self.sums if n not in plain
+        ]
         if self.fields & {*_OVER_STATES}:
             prepare.append(f"{', '.join(_OVER_STATES)} = induction.over_states(m, m.V[h + 1])")
         if "sampled_r" in self.fields:
-            shapes = _loop(pairs, *self._call("posterior", ["x.beta[0, i]", "x.beta[1, i]"]))
-            shapes += ["posteriors.check_shapes(m, x.beta)"] * self._is_checked
-            prepare += _loop("if m.per_step or h == m.H - 1:", *shapes, "posteriors.draw_betas(m, x.beta, x.sampled_r)")
-        prepare += ["posteriors.expect_sampled(x.rows, h)"] * ("sampled_next_value" in self.fields)
-        prepare += ["ensemble.rank_samples(x.ensemble, h)"] * ("sampled_Q" in self.fields)
+            shapes = _loop(pairs, *self._call("posterior", ["x.means.shapes[0, i]", "x.means.shapes[1, i]"]))
+            shapes += ["posteriors.check_shapes(m, x.means.shapes)"] * self._is_checked
+            prepare += _loop("if m.per_step or h == m.H - 1:", *shapes, _part("means"))
+        prepare += [_part("rows", "h")] * ("sampled_next_value" in self.fields)
+        prepare += [_part("ensemble", "h")] * ("sampled_Q" in self.fields)
 
         backup = self._call("backup", ["m.Q[h, i]", *(f"x.by_pair_{name}[i]" for name in f.carry)])
         if self._reads_place:  # so the padding, which has no state and action, must be left out
@@ -246,7 +251,7 @@ class Kernels:
         return made
 
 
-_NAMES: dict[str, Any] = {"ensemble": ensemble, "induction": induction, "model": model, "posteriors": posterior}
-_NAMES |= {"blocks": blocks, "fill_normal": fill_normal, "flat": flat, "normal": normal, "uniform": uniform}
+_NAMES: dict[str, Any] = {"expectations": expectations, "induction": induction, "model": model, "noise": noise}
+_NAMES |= {"blocks": blocks, "invoke": invoke, "posteriors": posterior, "normal": normal, "uniform": uniform}
 _NAMES |= {"RegretlabError": RegretlabError, "inf": math.inf}
 kernels_of = functools.cache(Kernels)

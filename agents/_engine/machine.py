@@ -17,8 +17,11 @@ from regretlab.agents._engine.ensemble import ensemble
 from regretlab.agents._engine.formula import Formula, check_reads
 from regretlab.agents._engine.induction import act_greedily, act_with_noise
 from regretlab.agents._engine.kernels import Kernels, kernels_of
-from regretlab.agents._engine.model import empirical_model, forbid, grow, record
-from regretlab.agents._engine.posterior import sampled_rows
+from regretlab.agents._engine.model import empirical_model, forbid, record
+from regretlab.agents._engine.noise import is_large, noise
+from regretlab.agents._engine.parts import arguments
+from regretlab.agents._engine.posterior import sampled_means, sampled_rows
+from regretlab.agents._engine.transitions import make_room
 from regretlab.agents._machine import Calls
 from regretlab.agents._parameters import Params
 from regretlab.agents._problem import Problem, mask_of
@@ -40,6 +43,8 @@ _STEP = (int, int, int, float, int)
 
 class Engine:
     """The `Machine` of a Planner or a Learner."""
+
+    can_be_sized = True
 
     def __init__(
         self, name: str, formula: Formula, params: Params, constants: Mapping[str, Any], problem: Problem, counts: bool
@@ -92,12 +97,12 @@ class Engine:
         draws = padded(options["samples"]) if "sampled_Q" in k.fields else 0
         if draws and "sampled_next_value" in k.fields:
             raise RegretlabError("A formula may read x.sampled_Q or x.sampled_next_value, but not both.")
-        m = empirical_model(self.problem, rng, self._pool, options["phantom_visit"], self._counts or draws > 0, draws)
+        form = "noted" if draws or "sampled_next_value" in k.fields else "any" if self._counts else "none"
+        m = empirical_model(self.problem, rng, self._pool, options["phantom_visit"], form, draws)
         if np.any(options["first_Q"]):
             m.Q[:] = np.reshape(options["first_Q"], (-1, 1))
-        shapes = {"z": m.Q.shape, "pooled_z": m.n.shape, "arrivals": m.V.shape, "sampled_r": (m.pairs,)}
+        shapes = {"z": m.Q.shape, "pooled_z": m.n.shape, "arrivals": m.V.shape}
         shapes = {name: shape for name, shape in shapes.items() if name in k.fields} | {"shared_z": (1,)}
-        shapes |= {"beta": (2, m.pairs)} if "sampled_r" in k.fields else {}
         for kind, names, shape in [
             ("per_pair", f.per_pair, m.n.shape),
             ("memory", f.memory, m.n.shape),
@@ -110,8 +115,13 @@ class Engine:
             shapes |= {f"{kind}_{name}": shape for name in names}
         fields: dict[str, Any] = {name: table(*shape) for name, shape in shapes.items()}
         fields |= {f"c_{name}": value for name, value in self.constants.items()}
-        fields |= {"rows": sampled_rows(m, options)} if "sampled_next_value" in k.fields else {}
-        fields |= {"ensemble": ensemble(m, options)} if draws else {}
+        parts = {f"draw_{z}": noise(m, fields[z], options["z_floor"]) for z in ("z", "pooled_z") if z in k.fields}
+        parts |= {"means": sampled_means(m)} if "sampled_r" in k.fields else {}
+        parts |= {"rows": sampled_rows(m, options)} if "sampled_next_value" in k.fields else {}
+        parts |= {"ensemble": ensemble(m, options)} if draws else {}
+        self._parts = {name: each.kernel for name, each in parts.items()}
+        fields |= {name: each.x for name, each in parts.items()}
+        fields |= {"unread_z": 0 if is_large(m) else m.Q.size} if f.is_rule else {}
         if options["random_share"] is not None:
             fields |= {"share": options["random_share"], "probabilities": table(*self.problem.shape, fill=1 / m.A)}
         self.x = Struct(model=m, pairs=float(m.pairs), z_floor=options["z_floor"], **fields)
@@ -143,8 +153,13 @@ class Engine:
         return self.model.full
 
     @property
-    def can_be_sized(self) -> bool:
-        return not self.model.listed
+    def revision(self) -> int:
+        """1 if its results differ from release 0.1's in their bits, though not in distribution."""
+        m, fields = self.model, self.kernels.fields
+        was_listed = m.S > 64 or m.n.size * m.S > 2**22
+        draws_noise = (self.formula.is_rule or fields & {"z", "pooled_z"}) and self.options["z_floor"] <= 1
+        samples = self._parts.keys() & {"means", "rows", "ensemble"}
+        return int(bool(samples or (self.kernels.sums and m.counted and was_listed) or (draws_noise and is_large(m))))
 
     def _planner(self) -> tuple[Any, Struct]:
         """The kernel that plans, and its argument."""
@@ -164,6 +179,9 @@ class Engine:
     def _bind(self, sized: bool) -> tuple[Bound, Bound]:
         """Both loops run exactly this code."""
         duties = "; ".join(f"{hook} must return {', '.join(names)}" for hook, names in self.formula.returns().items())
+        for name, kernel in self._parts.items():
+            x = getattr(self.x, name)
+            x.call[0] = bind(kernel, *arguments(kernel, x), sized=sized).address
         with compile_errors(f"The agent {self.name} ({duties})"):
             return bind(*self._planner(), sized=sized), bind(*self._learner(), *_STEP, sized=sized)
 
@@ -172,11 +190,12 @@ class Engine:
         return Calls(plan.address, self._planner()[1].address, observe.address, self._learner()[1].address)
 
     def has_sized_code(self) -> bool:
-        return is_compiled_sized(*self._planner())
+        parts = [(kernel, *arguments(kernel, getattr(self.x, name))) for name, kernel in self._parts.items()]
+        return all(is_compiled_sized(*each) for each in (self._planner(), *parts))
 
     def running(self) -> contextlib.AbstractContextManager[None]:
         if self.full[0]:
-            grow(self.model)
+            make_room(self.model)
         return contextlib.nullcontext()
 
     def _load(self) -> tuple[Any, ...]:
@@ -192,7 +211,7 @@ class Engine:
     def observe(self, step: tuple[Any, ...]) -> None:
         """The step must have been checked."""
         if self.x.model.full[0]:
-            grow(self.x.model)
+            make_room(self.x.model)
         _, _, observe, learner = self._calls or self._load()
         observe(learner, *step)
 

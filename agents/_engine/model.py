@@ -5,34 +5,29 @@ is entry i = a * stride + s of a row of `pairs` entries: with states innermost, 
 holds eight states, and the best action is found for all eight at once. Statistics live in table
 t = h * per_step, which is one table if counts are pooled. Rewards are mapped to [0, 1].
 
-Transitions are kept as counts, not frequencies, so a visit changes one number. Small problems keep
-them dense and transposed, [t, s_next, i]; large ones keep a list of those seen so far, which grows.
+Transitions are kept as counts, not frequencies, so a visit changes one number. `transitions` has their forms.
 
 An illegal action's Q is held at -inf, so no maximum sees it, and it is never counted.
 """
 
 import numpy as np
 
-from regretlab._base import MAX_ENTRIES, RegretlabError, amount, frozen, require
-from regretlab._native import Struct, generator, kernel, padded, sqrt, table
+from regretlab._base import MAX_ENTRIES, RegretlabError, amount, frozen
+from regretlab._native import WIDTH, Struct, generator, kernel, padded, sqrt, table
+from regretlab.agents._engine import transitions
 from regretlab.agents._problem import Problem, mask_of
 
-DENSE_STATES = 64
-_DENSE_ENTRIES = 2**22
 MAX_COUNT = 2**31 - 1
-_LISTS = ("seen_pair", "seen_state", "seen_count", "seen_link")
-GROWING = (*_LISTS, "seen_draws")
 
 
 def empirical_model(
-    problem: Problem, source: np.random.Generator, pool: bool, phantom: bool, transitions: bool = True, draws: int = 0
+    problem: Problem, source: np.random.Generator, pool: bool, phantom: bool, form: str, draws: int = 0
 ) -> Struct:
     """A model with no data yet.
 
     Args:
         phantom: every mean divides by n + 1, as if one more visit had paid 0 and led nowhere.
-        transitions: whether they are counted at all.
-        draws: how many sampled weights each transition holds. If any, transitions are always listed.
+        form, draws: how transitions are counted, as in `transition_fields`.
     """
     (H, S, A), (low, high) = problem.shape, problem.reward_range
     if problem.episodes * (H if pool else 1) > MAX_COUNT:
@@ -41,9 +36,6 @@ def empirical_model(
         )
     stride = padded(S) if S > 1 else 1
     T, pairs = 1 if pool else H, padded(A * stride)
-    dense = transitions and not draws and S <= DENSE_STATES and T * S * pairs <= _DENSE_ENTRIES
-    listed = transitions and not dense
-    room = (T, padded(4 * H if pool else 32) if listed else 1)
     if (largest := max(H, T * draws) * pairs) > MAX_ENTRIES:
         raise RegretlabError(
             f"The MDP is too large for this agent: one of its tables would need {amount(8 * largest)} of memory, "
@@ -57,8 +49,6 @@ def empirical_model(
         stride=stride,
         pairs=pairs,
         per_step=not pool,
-        dense=dense,
-        listed=listed,
         phantom=float(phantom),
         low=low,
         span=high - low,
@@ -76,13 +66,8 @@ def empirical_model(
         r_sum=table(T, pairs),
         r_squares=table(T, pairs),
         r_hat=table(T, pairs),
-        counts=table(*((T, S, pairs) if dense else (1, 1, 1)), dtype=np.int32),
-        # Entry e of table t says that seen_pair led to seen_state seen_count times. Entry 0 is unused.
-        seen=table(T, dtype=np.int64, fill=1),
-        newest=table(T, pairs if listed else 1, dtype=np.int32),  # each pair's last entry; seen_link leads back
-        **{name: table(*room, dtype=np.int32) for name in _LISTS},
-        seen_draws=table(*room, max(draws, 1)),
-        full=table(1, dtype=np.int64),  # set when the lists might not hold another episode
+        **transitions.transition_fields(H, S, T, pairs, form, draws),
+        best_so_far=table(A if S > 1 else 0, WIDTH),  # for `greedy`: how many of the actions up to each are best
         Q=table(H, pairs),
         V=table(H + 1, padded(S)),
         actions=table(H, padded(S), dtype=np.int32),
@@ -97,18 +82,6 @@ def forbid(m: Struct, problem: Problem) -> None:
     np.copyto(by_state(m, m.Q), -np.inf, where=~legal)
     actions = m.actions[:, : m.S]
     np.copyto(actions, legal.argmax(axis=2), where=~np.take_along_axis(legal, actions[..., None], 2)[..., 0])
-
-
-def grow(m: Struct) -> None:
-    """Double the room for transitions."""
-    sizes = [getattr(m, name).nbytes for name in GROWING]
-    require(sum(sizes) + max(sizes), "Listing more of the transitions that the agent has seen")
-    for name in GROWING:
-        old = getattr(m, name)
-        new = table(len(old), 2 * old.shape[1], *old.shape[2:], dtype=old.dtype)
-        new[:, : old.shape[1]] = old
-        m.replace(name, new)
-    m.full[0] = 0
 
 
 def by_state(m: Struct, rows: np.ndarray) -> np.ndarray:
@@ -142,23 +115,6 @@ def record(m: Struct, h: int, s: int, a: int, r: float, s_next: int) -> None:
     m.r_squares[t, i] += r * r
     if n > MAX_COUNT:
         raise OverflowError("A count has passed the limit of 2,147,483,647 visits.")
-    if m.dense:
-        m.counts[t, s_next, i] += 1
-    elif m.listed:
-        _list_transition(m, t, i, s_next)
+    if m.counted:
+        transitions.count(m, t, i, s_next)
     m.finished[0] += h == m.H - 1
-
-
-@kernel
-def _list_transition(m: Struct, t: int, i: int, s_next: int) -> None:
-    e = m.newest[t, i]
-    while e and m.seen_state[t, e] != s_next:
-        e = m.seen_link[t, e]
-    if not e:
-        e = m.seen[t]
-        m.seen[t] = e + 1
-        m.seen_pair[t, e], m.seen_state[t, e], m.seen_link[t, e] = i, s_next, m.newest[t, i]
-        m.newest[t, i] = e
-        if e + (1 if m.per_step else m.H) >= len(m.seen_pair[t]):
-            m.full[0] = 1
-    m.seen_count[t, e] += 1

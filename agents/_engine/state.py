@@ -4,10 +4,12 @@ T is 1 if counts are pooled, else H. Rewards and values are for rewards mapped t
 
     episodes, planned, rng                   episodes finished; whether Python asked for a plan; its generator
     visits, reward_sum, reward_squares       (T, S, A)
-    transitions                              rows of (t, s, a, s_next, count); sums follow their order
+    transitions                              rows of (t, s, a, s_next, count); in the order of t
     Q, policy, carried.NAME                  the latest plan: (H, S, A), (H, S) and (H + 1, S)
     memory.NAME, total.NAME, arrivals        if the formula has them: (T, S, A), (1,) and (H + 1, S)
-    samples.NAME                             posterior samples, if they outlive an episode
+    samples.NAME                             posterior samples, if they outlive an episode: `means`, `pseudo` and
+                                             `inv_total` (T, J, S, A), and `transitions`, a row for each of those above.
+                                             A weight times its `inv_total` is a probability.
 
 Whatever can be computed from these is not stored, so the engine's tables may change freely.
 """
@@ -19,7 +21,8 @@ import numpy as np
 from regretlab._base import RegretlabError, restore
 from regretlab._native import Struct
 from regretlab.agents._engine.formula import Formula
-from regretlab.agents._engine.model import MAX_COUNT, by_state, grow
+from regretlab.agents._engine.model import MAX_COUNT, by_state
+from regretlab.agents._engine.transitions import fill, listing
 
 Arrays = dict[str, np.ndarray]
 _SAMPLES = ("means", "pseudo", "inv_total")
@@ -45,32 +48,28 @@ def _views(x: Struct, f: Formula) -> Arrays:
     views |= {f"total.{name}": getattr(x, f"total_{name}") for name in f.totals}
     if J := _kept_samples(x):
         by_pair["samples.drawn_at"] = x.ensemble.drawn_at
-        views |= {f"samples.{name}": _samples_by_state(m, getattr(x.ensemble, name))[:, :J] for name in _SAMPLES}
+        views["samples.means"] = _samples_by_state(m, x.ensemble.means)[:, :J]
     return views | {k: by_state(m, v) for k, v in by_pair.items()} | {k: v[:, : m.S] for k, v in by_step.items()}
 
 
-def _in_use(seen: np.ndarray, room: int) -> tuple[np.ndarray, ...]:
-    """The tables t and entries e of a model's lists."""
-    return np.nonzero((np.arange(room) > 0) & (np.arange(room) < seen[:, None]))
-
-
-def transitions(m: Struct, tables: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Rows of (t, s, a, s_next, count), in the order of t."""
-    if tables["counts"].size > 1:
-        t, y, i = at = np.nonzero(tables["counts"])
-        count = tables["counts"][at]
-    else:
-        t, _ = at = _in_use(tables["seen"], tables["seen_pair"].shape[1])
-        i, y, count = (tables[name][at] for name in ("seen_pair", "seen_state", "seen_count"))
+def _as_rows(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, count: np.ndarray) -> np.ndarray:
     return np.stack([t, i % m.stride, i // m.stride, y, count], axis=1, dtype=np.int32, casting="unsafe")
+
+
+def transitions(m: Struct) -> np.ndarray:
+    """Rows of (t, s, a, s_next, count), in the order of t."""
+    return _as_rows(m, *listing(m)[:4])
 
 
 def read(x: Struct, formula: Formula) -> Arrays:
     m = x.model
-    stored = {name: view.copy() for name, view in _views(x, formula).items()}
-    stored["transitions"] = transitions(m, m.fields())
+    stored, (*listed, notes) = {name: view.copy() for name, view in _views(x, formula).items()}, listing(m)
+    stored["transitions"] = _as_rows(m, *listed)
     if J := _kept_samples(x):
-        stored["samples.transitions"] = m.seen_draws[_in_use(m.seen, m.seen_pair.shape[1])][:, :J]
+        t, s, a = stored["transitions"].T[:3]
+        stored["samples.transitions"] = draws = m.seen.draws[notes.astype(np.int64), :J]
+        stored["samples.inv_total"], stored["samples.pseudo"] = _, rest = np.ones((2, *stored["samples.means"].shape))
+        np.subtract.at(np.moveaxis(rest, 1, -1), (t, s, a), draws)
     return stored
 
 
@@ -85,11 +84,13 @@ def write(x: Struct, formula: Formula, stored: Mapping[str, np.ndarray]) -> None
     divisor = np.maximum(m.n + m.phantom, 1)
     m.inv_n[:], m.r_hat[:] = 1 / divisor, m.r_sum / divisor
     np.sqrt(m.inv_n, out=m.inv_root_n)
-    at = _count_transitions(m, stored.get("transitions", np.zeros(0)))
+    _count_transitions(m, rows := stored.get("transitions", np.zeros(0)))
     if J := _kept_samples(x):
-        restore({"samples.transitions": (draws := np.empty((len(at[0]), J)))}, stored)
+        draws, inv_total = np.empty((len(rows), J)), np.empty((len(m.n), J, m.S, m.A))
+        restore({"samples.transitions": draws, "samples.inv_total": inv_total}, stored)
         _check("samples", all(np.isfinite(v).all() for k, v in stored.items() if k.startswith("samples.")))
-        m.seen_draws[(*at, slice(J))] = draws
+        t, s, a = rows.T[:3]
+        m.seen.draws[: len(rows), :J] = draws * inv_total[t, :, s, a]
 
 
 def _check(name: str, is_sound: np.bool_ | bool) -> None:
@@ -97,28 +98,13 @@ def _check(name: str, is_sound: np.bool_ | bool) -> None:
         raise RegretlabError(f"The stored array {name!r} is damaged.")
 
 
-def _count_transitions(m: Struct, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the table and entry that each row has in a model's lists."""
-    _check("transitions", rows.dtype == np.int32 and rows.shape[1:] == (5,) and (m.dense or m.listed or not len(rows)))
+def _count_transitions(m: Struct, rows: np.ndarray) -> None:
+    _check("transitions", rows.dtype == np.int32 and rows.shape[1:] == (5,) and (m.counted or not len(rows)))
     _check("transitions", ((rows >= (0, 0, 0, 0, 1)) & (rows < (len(m.n), m.S, m.A, m.S, MAX_COUNT + 1))).all())
     t, s, a, y, count = rows.astype(np.int64).T
     i = a * m.stride + s
-    pair = t * m.pairs + i
-    _check("transitions", (np.diff(t) >= 0).all() and len(np.unique(pair * m.S + y)) == len(rows))
-    e = 1 + np.arange(len(t)) - np.searchsorted(t, t)
-    if m.dense:
-        m.counts[t, y, i] = count
-    elif m.listed:
-        m.seen[:] = 1 + np.bincount(t, minlength=len(m.seen))
-        while m.seen.max() + (1 if m.per_step else m.H) > m.seen_pair.shape[1]:
-            grow(m)
-        m.seen_pair[t, e], m.seen_state[t, e], m.seen_count[t, e] = i, y, count
-        order = np.argsort(pair, kind="stable")
-        follows = np.diff(pair[order]) == 0
-        later, earlier = order[1:][follows], order[:-1][follows]
-        m.seen_link[t[later], e[later]] = e[earlier]
-        np.maximum.at(m.newest, (t, i), e)
-    return t, e
+    _check("transitions", (np.diff(t) >= 0).all() and len(np.unique((t * m.pairs + i) * m.S + y)) == len(rows))
+    fill(m, t, i, y, count)
 
 
 def upgraded(x: Struct, stored: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
@@ -133,6 +119,20 @@ def upgraded(x: Struct, stored: Mapping[str, np.ndarray]) -> Mapping[str, np.nda
         ) from None
 
 
+def _in_use(model: Arrays) -> tuple[np.ndarray, ...]:
+    """The tables t and entries e of a model's lists."""
+    entries = np.arange(model["seen_pair"].shape[1])
+    return np.nonzero((entries > 0) & (entries < model["seen"][:, None]))
+
+
+def _listed_in_version_1(model: Arrays) -> tuple[np.ndarray, ...]:
+    if model["counts"].size > 1:
+        t, y, i = at = np.nonzero(model["counts"])
+        return t, i, y, model["counts"][at]
+    at = _in_use(model)
+    return at[0], *(model[name][at] for name in ("seen_pair", "seen_state", "seen_count"))
+
+
 def _from_version_1(m: Struct, J: int, old: Mapping[str, np.ndarray]) -> Arrays:
     model = {name.removeprefix("model."): array for name, array in old.items()}
     by_pair = {
@@ -145,7 +145,7 @@ def _from_version_1(m: Struct, J: int, old: Mapping[str, np.ndarray]) -> Arrays:
         new: old[k] for k, new in (("bounds.W", "carried.lower"), ("arrivals", "arrivals")) if k in old
     }
     new = {"episodes": model["finished"], "planned": model["planned"], "rng": model["rng.state"]}
-    new["transitions"] = transitions(m, model)
+    new["transitions"] = _as_rows(m, *_listed_in_version_1(model))
     if "V_sum" in old and old["V_sum"].shape == m.Q.shape:  # ucb-q-bernstein
         by_pair |= {f"memory.{name}": old[name] for name in ("V_sum", "V_squares", "beta")}
     if "wins" in old:  # ts-beta
@@ -158,5 +158,5 @@ def _from_version_1(m: Struct, J: int, old: Mapping[str, np.ndarray]) -> Arrays:
     if J:  # bayes-ucbvi
         by_pair["samples.drawn_at"] = old["drawn_at"]
         new |= {f"samples.{name}": _samples_by_state(m, old[name])[:, :J] for name in _SAMPLES}
-        new["samples.transitions"] = model["seen_draws"][_in_use(model["seen"], model["seen_pair"].shape[1])][:, :J]
+        new["samples.transitions"] = model["seen_draws"][_in_use(model)][:, :J]
     return new | {k: by_state(m, v) for k, v in by_pair.items()} | {k: v[:, : m.S] for k, v in by_step.items()}

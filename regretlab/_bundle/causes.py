@@ -10,6 +10,7 @@ from regretlab._sim import LOGGED
 from regretlab._study import ARITHMETIC, Record, this_platform
 
 _MARKS = {"revision": "revision", "tuning": "tuning", "oracle": "revision of the solver"}
+_MARKS |= {"engine": "revision of the engine"}
 
 
 def causes(

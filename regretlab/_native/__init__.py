@@ -12,9 +12,12 @@ from regretlab._native.compiler import (
     kernel,
     numba_parts,
     rare_kernel,
+    seldom,
     source_hashes,
 )
 from regretlab._native.fields import example_of, field_type, fits, is_assignable, widened
+from regretlab._native.gammas import draw_gammas, gamma_sampler
+from regretlab._native.gathers import gather
 from regretlab._native.helpers import code_bodies, compiled_as, is_helper, jitted
 from regretlab._native.instances import Block
 from regretlab._native.lanes import (
@@ -30,6 +33,7 @@ from regretlab._native.lanes import (
     lane_sum,
     muladd,
     padded,
+    shifted,
     sqrt,
     tiles,
     where,
@@ -39,19 +43,23 @@ from regretlab._native.programs import Program, compiler_lock
 from regretlab._native.random import (
     ONE_AT_A_TIME,
     bits,
-    draw_gammas,
+    borrow,
     fill_floored_normal,
     fill_normal,
     generator,
+    give_back,
     normal,
     reseed,
+    step,
     uniform,
     uniform_lanes,
 )
 from regretlab._native.special import exp, log
 from regretlab._native.storage import within_memory
-from regretlab._native.structs import Struct, Table, flat, table
+from regretlab._native.structs import Growing, Struct, Table, flat, table
 from regretlab._native.tracing import places, take_trail
+from regretlab._native.words import lowest_flag, wide_product, without_lowest
+from regretlab._native.ziggurat import fill_positive_part, fill_ziggurat, normal_sampler
 
 __all__ = [
     "ONE_AT_A_TIME",
@@ -59,6 +67,7 @@ __all__ = [
     "WIDTH",
     "Block",
     "Bound",
+    "Growing",
     "Lanes",
     "Program",
     "Struct",
@@ -67,6 +76,7 @@ __all__ = [
     "bits",
     "block",
     "blocks",
+    "borrow",
     "checked_kernel",
     "code_bodies",
     "compile_errors",
@@ -79,12 +89,17 @@ __all__ = [
     "field_type",
     "fill_floored_normal",
     "fill_normal",
+    "fill_positive_part",
+    "fill_ziggurat",
     "first",
     "fits",
     "flags",
     "flat",
     "forget_machine_code",
+    "gamma_sampler",
+    "gather",
     "generator",
+    "give_back",
     "invoke",
     "is_assignable",
     "is_compiled_sized",
@@ -94,23 +109,30 @@ __all__ = [
     "lane_max",
     "lane_sum",
     "log",
+    "lowest_flag",
     "muladd",
     "multiply_add",
     "normal",
+    "normal_sampler",
     "numba_parts",
     "padded",
     "places",
     "rare_kernel",
     "reseed",
+    "seldom",
+    "shifted",
     "source_hashes",
     "sqrt",
+    "step",
     "table",
     "take_trail",
     "tiles",
     "uniform",
     "uniform_lanes",
     "where",
+    "wide_product",
     "widened",
     "within_memory",
+    "without_lowest",
     "zeros",
 ]

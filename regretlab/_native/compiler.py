@@ -44,7 +44,18 @@ def kernel(function: Callable[..., Any]) -> Any:
 def rare_kernel(function: Callable[..., Any]) -> Any:
     """A kernel for a path that is seldom taken, which need not be inlined."""
     source_hashes(function.__module__)
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return numba.njit(function, forceinline=False, no_cpython_wrapper=True, **_OPTIONS)  # unsaid, it is inherited
+
+
+@intrinsic
+def seldom(typing: Any) -> Any:
+    """Keeps the rare kernel that calls it out of line, so that a hot loop around it keeps its registers."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.update({"noinline", "cold"})
+        return context.get_dummy_value()
+
+    return types.none(), build
 
 
 def checked_kernel(function: Callable[..., Any]) -> Any:

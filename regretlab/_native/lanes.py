@@ -230,6 +230,12 @@ def first(typing: Any, i: Any) -> Any:
 
 
 @intrinsic
+def shifted(typing: Any, i: Any, by: Any) -> Any:
+    """The block of the same width that begins so many entries later."""
+    return i(i, types.intp), lambda context, builder, signature, args: builder.add(*args, flags=["nsw"])
+
+
+@intrinsic
 def lane(typing: Any, x: Any, j: Any) -> Any:
     return x.dtype(x, types.intp), lambda context, builder, signature, args: builder.extract_element(*args)
 

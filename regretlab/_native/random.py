@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from regretlab._native.compiler import kernel, rare_kernel
-from regretlab._native.lanes import WIDE, WIDTH, block, blocks, first, flags, lane, reinterpret, sqrt, where, wide_block
+from regretlab._native.lanes import WIDE, WIDTH, block, blocks, lane, reinterpret, sqrt, where, wide_block
 from regretlab._native.special import ONE, exp, log, sin_cos
 from regretlab._native.structs import Struct, Table, table
 
@@ -19,9 +19,7 @@ ONE_AT_A_TIME = WIDE  # the column of the state that serves single draws
 
 
 def generator(source: np.random.Generator) -> Struct:
-    rng = Struct(
-        state=table(4, WIDE + WIDTH, dtype=np.uint64), rejected=table(2 * WIDTH, dtype=np.int64), shapes=table(WIDTH)
-    )
+    rng = Struct(state=table(4, WIDE + WIDTH, dtype=np.uint64))
     reseed(rng, source)
     return rng
 
@@ -31,15 +29,31 @@ def reseed(rng: Struct, source: np.random.Generator) -> None:
 
 
 @kernel
-def bits(rng: Struct, i: Any) -> Any:
-    """64 random bits from stream i: `ONE_AT_A_TIME`, `block(0)` or `wide_block(0)`."""
-    state = rng.state
-    s0, s1, s2, s3 = state[0, i], state[1, i], state[2, i], state[3, i]
+def borrow(rng: Struct, i: Any) -> Any:
+    """The state of stream i, for a loop to keep in registers: it draws with `step`, and ends with `give_back`."""
+    return rng.state[0, i], rng.state[1, i], rng.state[2, i], rng.state[3, i]
+
+
+@kernel
+def give_back(rng: Struct, i: Any, stream: Any) -> None:
+    rng.state[0, i], rng.state[1, i], rng.state[2, i], rng.state[3, i] = stream
+
+
+@kernel
+def step(stream: Any) -> tuple[Any, Any]:
+    """64 random bits, and the stream after them."""
+    s0, s1, s2, s3 = stream
     total = s0 + s3
     s2, s3 = s2 ^ s0, s3 ^ s1
-    state[0, i], state[1, i] = s0 ^ s3, s1 ^ s2
-    state[2, i], state[3, i] = s2 ^ (s1 << 17), (s3 << 45) | (s3 >> 19)
-    return ((total << 23) | (total >> 41)) + s0
+    return ((total << 23) | (total >> 41)) + s0, (s0 ^ s3, s1 ^ s2, s2 ^ (s1 << 17), (s3 << 45) | (s3 >> 19))
+
+
+@kernel
+def bits(rng: Struct, i: Any) -> Any:
+    """64 random bits from stream i: `ONE_AT_A_TIME`, a `block` or `wide_block(0)`."""
+    word, stream = step(borrow(rng, i))
+    give_back(rng, i, stream)
+    return word
 
 
 @kernel
@@ -109,54 +123,3 @@ def fill_floored_normal(rng: Struct, out: Table, floor: float) -> None:
             at += 1 + int(lane(skip, j))
             if at < len(out):
                 out[at] = lane(value, j)
-
-
-@kernel
-def _try_gamma(rng: Struct, i: Any, shape: Any, z: Any) -> Any:
-    """One round of Marsaglia and Tsang's method in each lane: a positive draw, or -shape if it is rejected."""
-    small = shape < 1.0
-    d = where(small, shape + 2.0 / 3.0, shape - 1.0 / 3.0)
-    v = 1.0 + z / sqrt(9.0 * d)
-    v = max(v * v * v, 1e-300)
-    accepted, draw = _log_uniform(rng, i) < 0.5 * z * z + d * (1.0 - v + log(v)), d * v
-    if flags(small):  # Gamma(a) = Gamma(a + 1) U^(1 / a)
-        draw = where(small, draw * exp(_log_uniform(rng, i) / shape), draw)
-    return where(accepted, max(draw, 1e-300), 0.0 - shape)
-
-
-@rare_kernel
-def draw_gammas(rng: Struct, row: Table, count: int) -> None:
-    """Replace the first `count` (whole blocks) of a row of positive shapes by gamma draws, none of them 0.
-
-    Each block gets one try, with no branch to wait for, so that many are in flight at once. The few
-    rejected entries are then packed into blocks of their own.
-    """
-    waiting, whole = 0, count - count % WIDE
-    for start in range(0, whole, 2 * WIDE):
-        for j, z in enumerate(normal_pair(rng, wide_block(0))):
-            if start + j * WIDE < whole:
-                row[wide_block(start + j * WIDE)] = _try_gamma(rng, wide_block(0), row[wide_block(start + j * WIDE)], z)
-    for i in blocks(whole, count):
-        row[i] = _try_gamma(rng, block(0), row[i], normal_pair(rng, block(0))[0])
-    for i in blocks(0, count):
-        if flags(row[i] < 0.0):
-            for j in range(first(i), first(i) + WIDTH):
-                rng.rejected[waiting] = j
-                waiting += row[j] < 0.0
-        while waiting >= WIDTH or (waiting and first(i) + WIDTH >= count):
-            waiting = _retry_gammas(rng, row, waiting)
-
-
-@rare_kernel
-def _retry_gammas(rng: Struct, row: Table, waiting: int) -> int:
-    """Give a block of the rejected entries another try. Returns how many still wait."""
-    taken = min(waiting, WIDTH)
-    kept = oldest = waiting - taken
-    for j in range(WIDTH):
-        rng.shapes[j] = -row[rng.rejected[oldest + j]] if j < taken else 1.0
-    draws = _try_gamma(rng, block(0), rng.shapes[block(0)], normal_pair(rng, block(0))[0])
-    for j in range(taken):
-        at = rng.rejected[oldest + j]
-        row[at], rng.rejected[kept] = lane(draws, j), at
-        kept += row[at] < 0.0
-    return kept

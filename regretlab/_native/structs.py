@@ -52,7 +52,7 @@ class Struct:
         return _rebuild, (self.fields() | parcels, [name for name, a in arrays.items() if not a.flags.writeable])
 
     def __copy__(self) -> "Struct":
-        return Struct(**self.fields())
+        return type(self)(**self.fields())
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Struct":
         def copied(value: Any) -> Any:
@@ -62,7 +62,7 @@ class Struct:
                 memo[id(value)] = table_of(value)
             return memo[id(value)] if value.flags.writeable else value
 
-        return Struct(**{name: copied(value) for name, value in self.fields().items()})
+        return type(self)(**{name: copied(value) for name, value in self.fields().items()})
 
     def fields(self) -> dict[str, Any]:
         return {name: self.__dict__[name] for name in self._names}
@@ -117,6 +117,13 @@ class Struct:
             else:
                 words.append(int(np.float64(value).view(np.int64)) if isinstance(value, float) else int(value))
         return words
+
+
+class Growing(Struct):
+    """A struct whose arrays are replaced as a run goes on, so that not even sized code knows their shapes."""
+
+    def layout(self, sized: bool) -> Layout:
+        return super().layout(False)
 
 
 class _Parcel:

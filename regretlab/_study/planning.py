@@ -18,7 +18,7 @@ from regretlab._study.outcome import Outcome, note
 from regretlab._study.settings import plain
 from regretlab._study.spec import AgentEntry, Design, EnvEntry, check_distinct
 from regretlab._study.user_code import freshen, pickled
-from regretlab.agents import Problem, WithPresets, agent_name, build_agent, machine_of, tuning_mark
+from regretlab.agents import Problem, WithPresets, agent_name, build_agent, engine_revision, machine_of, tuning_mark
 from regretlab.envs import TabularEnv
 from regretlab.mdp import MDP
 
@@ -68,12 +68,14 @@ class Task:
     pinned: bool  # whether it is tied to its number of episodes, and so cannot be extended
     metrics: tuple[str, ...] = ()  # those that it records, sorted
     described: dict[str, Any] = field(default_factory=dict)  # for the manifest only: its grids, and the metrics to show
+    engine: int = 0  # the revision of the agents' engine, for this agent and problem
 
     def identity(self, first: bool = False) -> dict[str, Any]:
         """All that its result depends on. Labels, and the rest of the study, are not part of it."""
         digest = functools.partial(self.player.digest, first=first)
         agent = agent_marks(self.player.cls, digest(self.player.cls) if self.player.code else None, self.params)
-        agent |= {name: v for name, v in (("oracle", self.instance.revision), ("metrics", list(self.metrics))) if v}
+        marks = {"oracle": self.instance.revision, "engine": self.engine, "metrics": list(self.metrics)}
+        agent |= {name: mark for name, mark in marks.items() if mark}
         return {"mdp": self.instance.fingerprint, **agent, "params": plain(self.params, digest), "seed": self.seed}
 
     def key(self, pinned: bool | None = None, first: bool = False) -> str:
@@ -134,9 +136,9 @@ def plan_tasks(study: Design, outcome: Outcome) -> list[Task]:
                 check_distinct(
                     "agent label and preset", [(p.entry.label, x) for p, x in zip(players, presets, strict=True)]
                 )
-            for player, (params, pinned, metrics) in zip(players, settled[problem], strict=True):
-                described = _described(env, player.entry, study.metrics)
-                tasks.append(Task(env.label, instance, player, params, seed, env.episodes, pinned, metrics, described))
+            for player, (params, pinned, metrics, engine) in zip(players, settled[problem], strict=True):
+                rest = pinned, metrics, _described(env, player.entry, study.metrics), engine
+                tasks.append(Task(env.label, instance, player, params, seed, env.episodes, *rest))
     instances.voice_doubts()
     _voice_missing(study.metrics, tasks, outcome)
     order = {seed: j for j, seed in enumerate(study.seeds)}
@@ -167,6 +169,7 @@ class _Settled(NamedTuple):
     params: dict[str, Any]  # as resolved
     pinned: bool
     metrics: tuple[str, ...]  # those that the agent can give
+    engine: int = 0
 
 
 def _settle(player: Player, mdp: MDP, env: EnvEntry, wanted: tuple[str, ...]) -> _Settled:
@@ -181,7 +184,8 @@ def _settle(player: Player, mdp: MDP, env: EnvEntry, wanted: tuple[str, ...]) ->
         plain(params)
         metrics = tuple(sorted(name for name in wanted if can_give(agent, name)))
         if (machine := machine_of(agent)) is None:
-            return _Settled(params, True, metrics)
+            return _Settled(params, True, metrics, engine_revision(agent))
         other = replace(problem, episodes=problem.episodes // 2 or 2)
         twin = machine_of(build_agent(player.cls, other, 0, params))
-        return _Settled(params, twin is None or machine.settings() != twin.settings(), metrics)
+        pinned = twin is None or machine.settings() != twin.settings()
+        return _Settled(params, pinned, metrics, engine_revision(agent))

@@ -84,14 +84,26 @@ def _explain(dropped: set[str], todo: dict[Task, int], outcome: Outcome) -> None
             "of episodes changed: their constants depend on it, or their state is not stored, or they went past it. "
             "The old results are kept.",
         )
-    if len(dropped) > len(restarted):
+    revised = [task for task in new if task.engine and not dropped.isdisjoint(_keys_before_revision(task))]
+    if revised:
+        note(
+            outcome,
+            f"{len(revised)} run(s) of {_labels(task.player for task in revised)} start again, because this release "
+            "sums or draws in another order for them. The old results are kept, and have the same distribution.",
+        )
+    if (others := len(dropped) - len(restarted) - len(revised)) > 0:
         files = sorted({file for task in new for code in task.player.reached for file in code.files})
         note(
             outcome,
-            f"{len(dropped) - len(restarted)} stored run(s) are not part of this study, or their settings, metrics or "
+            f"{others} stored run(s) are not part of this study, or their settings, metrics or "
             "code changed. They are kept, and return to the results if a later study in this folder includes them."
             + (f" These files count as code: {', '.join(files)}." if files else ""),
         )
+
+
+def _keys_before_revision(task: Task) -> set[str | None]:
+    earlier = dataclasses.replace(task, engine=0)
+    return {earlier.key(), earlier.first_key()}
 
 
 def _has_moment(longer: Record, task: Task) -> bool:

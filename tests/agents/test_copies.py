@@ -51,7 +51,7 @@ def test_a_copy_has_the_same_state_and_continues_alike(route, tmp_path):
     env, agent = ROUTES[route](original, tmp_path)
     for theirs, ours in ((agent._machine.x, original[1]._machine.x), (env._scorer._x, original[0]._scorer._x)):
         assert theirs.arrays().keys() == ours.arrays().keys()
-        assert not any(array.ctypes.data % 64 for array in theirs.arrays().values())
+        assert not any(array.ctypes.data % 64 for array in theirs.arrays().values() if array.size)
     assert env._scorer._x.P.ctypes.data % 64 == 0
     agent.save(tmp_path / "agent.npz")
     np.testing.assert_equal(rl.load_agent(tmp_path / "agent.npz")._machine.state(), agent._machine.state())

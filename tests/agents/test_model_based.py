@@ -199,12 +199,15 @@ def test_k_learning(shape, preset, scale):
 
 @pytest.mark.parametrize("pool", [False, True])
 @pytest.mark.parametrize(
-    ("preset", "params"),
-    [("paper", {"delta": 0.9, "scale": 0.1}), ("paper", {"delta": 0.9}), ("tuned", {}), ("tuned", {"scale": 0.7})],
+    ("S", "preset", "params"),
+    [
+        *((2, "paper", params) for params in ({"delta": 0.9, "scale": 0.1}, {"delta": 0.9})),
+        *((S, "tuned", params) for S, params in ((2, {}), (2, {"scale": 0.7}), (10, {}))),
+    ],
     ids=str,
 )
-def test_sos_ops_rl(pool, preset, params):
-    d, rng, runs = Data(H=2, S=2, A=3, pool=pool, visits=150), np.random.default_rng(1), 1000
+def test_sos_ops_rl(pool, S, preset, params):
+    d, rng, runs = Data(H=2, S=S, A=3, pool=pool, visits=150), np.random.default_rng(1), 1000
     agent = d.agent("sos-ops-rl", preset=preset, **params)
     p, T, ones = agent.params, d.K * d.H, np.ones(d.n.shape)
     if preset == "paper":

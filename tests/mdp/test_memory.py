@@ -12,7 +12,7 @@ from kit import python, random_mdp
 
 import regretlab as rl
 from regretlab._base import memory as _memory
-from regretlab.agents._engine.model import grow
+from regretlab.agents._engine.transitions import make_room
 from regretlab.envs._families import build_mdp
 from regretlab.mdp import _building
 
@@ -99,8 +99,9 @@ def river(S=5000, H=20):
 
 
 def grown(agent):
-    for _ in range(6):
-        grow(agent._machine.model)
+    m = agent._machine.model
+    m.tally[3] = 10**6  # as if it had seen so many transitions
+    make_room(m)
 
 
 FILES = ("csv", "json", "npz")
@@ -191,7 +192,7 @@ import gymnasium as gym, numpy as np, psutil, regretlab as rl
 
 long = gym.make("RiverSwim-v0", n_states=5000, horizon=10**4)
 for call in (
-    lambda: rl.make_agent("bayes-ucbvi", rl.Problem(5000, 4, 190, 10), 10),
+    lambda: rl.make_agent("opsrl", rl.Problem(5000, 4, 1500, 10), 10),
     lambda: rl.run(long, "recommended", 10, params={"pool": False}),
     lambda: rl.audit(long, "ucbvi", 10),
     lambda: rl.analyze(long.unwrapped.mdp).reachable.summary(),
@@ -211,4 +212,4 @@ def test_under_a_4_gb_cap_the_refusal_names_the_total():
     *messages, resident = python("-c", UNDER_A_CAP).stdout.splitlines()
     needs = [float(re.search(r"needs ([\d.]+) GB of memory, but the address-space", each)[1]) for each in messages]
     assert len(needs) == 7 and int(resident) < 5e8
-    assert needs[0] == pytest.approx(190 * 5000 * 4 * 8 * (3 * 64 + 9) / 1e9, rel=0.02)
+    assert needs[0] == pytest.approx(1500 * 5000 * 4 * 8 * (8 + 10) / 1e9, rel=0.02)

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from regretlab._native import random, special
+from regretlab._native import gammas, random, special, ziggurat
 from regretlab._native.compiler import bind, kernel
 from regretlab._native.lanes import blocks, wide_block
 from regretlab._native.structs import Struct, table
 
 
 def draw(function, count, seed=0):
-    x = Struct(rng=random.generator(np.random.default_rng(seed)), out=table(count))
+    rng = random.generator(np.random.default_rng(seed))
+    x = Struct(rng=rng, normals=ziggurat.normal_sampler(rng), out=table(count))
     bind(function, x).call(x.address)
     return x.out
 
@@ -25,6 +26,11 @@ def normals_in_blocks(x):
 def normals_one_by_one(x):
     for j in range(len(x.out)):
         x.out[j] = random.normal(x.rng)
+
+
+@kernel
+def normals_in_bulk(x):
+    ziggurat.fill_ziggurat(x.normals, x.out, len(x.out))
 
 
 @kernel
@@ -56,7 +62,7 @@ def test_every_stream_is_xoshiro256_plus_plus():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("function", [normals_in_blocks, normals_one_by_one])
+@pytest.mark.parametrize("function", [normals_in_blocks, normals_one_by_one, normals_in_bulk])
 def test_normals_have_the_right_moments_and_tails(function):
     z = draw(function, 2**24)
     squares = z * z
@@ -82,16 +88,62 @@ def test_floored_normals_have_the_right_tail():
     assert stats.binomtest(int(((z[1:] > 2) & (z[:-1] > 2)).sum()), len(z), stats.norm.sf(2) ** 2).pvalue > 1e-3
 
 
+def test_the_layers_have_equal_areas_and_cover_the_bell():
+    x = ziggurat.normal_sampler(random.generator(np.random.default_rng(0)))
+    np.testing.assert_allclose(x.heights[1:], np.exp(-(x.edges[1:] ** 2) / 2), rtol=1e-14)
+    np.testing.assert_allclose(x.edges[:-1] * np.diff(x.heights), ziggurat.AREA, rtol=1e-10)
+    tail = math.sqrt(math.tau) * stats.norm.sf(ziggurat.TAIL)
+    assert (x.edges[0] - x.edges[1]) * x.heights[1] == pytest.approx(tail, rel=1e-12)
+
+
 @kernel
-def gammas(x):
-    random.draw_gammas(x.rng, x.out, len(x.out))
+def from_the_edges(x):
+    for j in range(len(x.out)):
+        x.out[j] = ziggurat._decide(x.normals, x.words[j])
+
+
+@pytest.mark.parametrize("layer", [0, 1, 500, 1023])
+def test_a_point_beyond_the_layer_above_is_kept_as_the_bell_says(layer):
+    """These are one draw in 200, so a fault here would hide among all draws."""
+    normals, count = ziggurat.normal_sampler(random.generator(np.random.default_rng(0))), 20_000
+    (outer, inner), (low, high) = normals.edges[layer : layer + 2], normals.heights[layer : layer + 2]
+    place = int(-(0.7 * inner + 0.3 * outer) / outer * 2**52)
+    x = Struct(normals=normals, words=np.full(count, place << 11 | layer).view(np.uint64), out=table(count))
+    bind(from_the_edges, x).call(x.address)
+    if layer == 0:
+        assert stats.kstest(-x.out, stats.truncnorm(inner, np.inf).cdf).pvalue > 1e-3
+    else:
+        z = place * outer / 2**52
+        chance = (math.exp(-z * z / 2) - low) / (high - low)
+        assert stats.binomtest(int(np.isclose(x.out, z, rtol=1e-12).sum()), count, chance).pvalue > 1e-3
+
+
+@kernel
+def positive_parts(x):
+    ziggurat.fill_positive_part(x.normals, x.out)
+
+
+def test_positive_parts_are_those_of_independent_normals():
+    z = draw(positive_parts, 2**22)
+    edges = np.r_[-np.inf, 1e-300, np.linspace(0.1, 4.2, 42), np.inf]
+    assert z.min() == 0
+    assert stats.chisquare(np.histogram(z, edges)[0], len(z) * np.diff(stats.norm.cdf(edges))).pvalue > 1e-3
+    assert all(abs(np.corrcoef(z[lag:], z[:-lag])[0, 1]) < 4 / math.sqrt(len(z)) for lag in (1, 64))
+    short = np.array([draw(positive_parts, 88, seed) for seed in range(400)])  # a word and a part of one
+    assert (np.abs((short > 0).mean(axis=0) - 0.5) < 0.1).all()
+
+
+@kernel
+def gamma_draws(x):
+    gammas.draw_gammas(x.sampler, x.out, len(x.out))
 
 
 @pytest.mark.slow
 def test_gammas_have_the_right_moments_and_tails():
     shapes = [0.02, 0.3, 0.999, 1.0, 2.5, 40.0, 1e7]  # seven, so that each meets every lane
-    x = Struct(rng=random.generator(np.random.default_rng(0)), out=np.tile(shapes, 8 * 40_001))
-    bind(gammas, x).call(x.address)
+    sampler = gammas.gamma_sampler(random.generator(np.random.default_rng(0)))
+    x = Struct(sampler=sampler, out=np.tile(shapes, 8 * 40_001))
+    bind(gamma_draws, x).call(x.address)
     edges = np.r_[0, 1e-4, 1e-3, 1e-2, np.linspace(0.05, 0.95, 19), 0.99, 0.999, 0.9999, 1]
     for shape, draws in zip(shapes, x.out.reshape(-1, 7).T, strict=True):
         assert draws.min() > 0 and abs(draws.mean() - shape) < 4 * math.sqrt(shape / len(draws))

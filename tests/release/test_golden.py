@@ -23,8 +23,10 @@ def test_every_agent_and_preset(name):
 @pytest.mark.slow
 def test_users_planning_rules():
     released = json.loads((golden.FOLDER / "rules.json").read_text())
-    cases = {key: key.split(", ") for key in released}
-    assert {key: golden.agent_result(RULES[name], on, {}) for key, (name, on) in cases.items()} == released
+    for name, on in (key.split(", ") for key in released if "engine" not in key):
+        assert (
+            golden.agent_result(RULES[name], on, {}) == released[f"{name}, {on}{golden.engine_mark(RULES[name], on)}"]
+        )
 
 
 @pytest.mark.parametrize("name", rl.list_envs())
@@ -47,7 +49,7 @@ def test_code_compiled_for_the_sizes_takes_over_with_the_same_bits(name):
     player = start(rl.TabularEnv(golden.model(on)), name, golden.EPISODES, 3, params)
     player.advance(50)
     player.speed_up(seconds_left=1e6)
-    assert player._sized == (name not in ("opsrl", "bayes-ucbvi"))  # these always list transitions, in tables that grow
+    assert player._sized
     player.advance(golden.EPISODES)
     assert golden.summary(*np.transpose(player.record()[1]), player.agent) == golden.stored()[key]
 

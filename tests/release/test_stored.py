@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from kit import ROOT, results
-from samples import continuation, rest_of_episode_and_next
+from samples import continuation, knowledge, rest_of_episode_and_next
 
 import regretlab as rl
+from regretlab.agents import engine_revision
 
 STORED = ROOT / "tests/stored"
 
@@ -35,7 +36,13 @@ ARCHIVES = {
     "agents-v2-retuned.zip": ("study-v2", "formula_agents"),
 }
 CONTINUATIONS = {archive: json.loads(member(archive, "continuations.json")) for archive in ARCHIVES}
+# What each agent held when code that still continued it to the bit opened it. It serves those with a later revision.
+KNOWLEDGE = json.loads((STORED / "agents-knowledge.json").read_text())
 SAVED = sorted({(archive, key.partition("/")[0]) for archive in ARCHIVES for key in CONTINUATIONS[archive]})
+
+
+def is_revised(agent):
+    return engine_revision(agent) or getattr(agent, "revision", 0)
 
 
 @pytest.fixture
@@ -59,10 +66,13 @@ def test_saved_and_pickled_agents_continue_identically(archive, name, users_modu
         files = [Path(opened.extract(each)) for each in opened.namelist() if each.startswith(f"{name}/")]
     for file in files:
         agent = rl.load_agent(file, own) if file.suffix == ".npz" else pickle.loads(file.read_bytes())
-        expected = CONTINUATIONS[archive][f"{name}/{file.parent.name}/{file.stem}"]
+        key = f"{name}/{file.parent.name}/{file.stem}"
         agent.save("again.npz")
-        for each in (agent, rl.load_agent("again.npz", type(agent))):
-            assert continuation(each, golden.model(file.stem)) == expected, file
+        both = agent, rl.load_agent("again.npz", type(agent))
+        if revised := is_revised(agent):
+            assert {knowledge(each) for each in both} == {KNOWLEDGE[f"{archive}/{key}"]}, file
+        first, second = (continuation(each, golden.model(file.stem)) for each in both)
+        assert first == second and (revised or first == CONTINUATIONS[archive][key]), file
 
 
 def test_stored_agents_keep_their_legal_actions(here):
@@ -80,8 +90,11 @@ def test_agents_saved_with_format_1_make_the_same_plan():
         assert len(expected) >= 27
         for name in expected:
             agent = rl.load_agent(STORED / f"agents-v1/{name}.npz")
-            agent.plan()
-            np.testing.assert_allclose(agent.Q, expected[name], rtol=1e-9)
+            if is_revised(agent):
+                assert knowledge(agent) == KNOWLEDGE[f"agents-v1/{name}"]
+            else:
+                agent.plan()
+                np.testing.assert_allclose(agent.Q, expected[name], rtol=1e-9)
 
 
 def narrow_study(file, **overrides):
@@ -115,17 +128,30 @@ def test_the_default_of_the_first_release_is_never_taken_for_todays(here):
     assert any("give preset='narrow'" in str(each.message) for each in said)
     assert set(results("old").preset) == {"tuned"}
     with pytest.warns(rl.RegretlabWarning, match="not part of this study"):
-        assert narrow_study("old/study.toml").run("old", 1).computed == 0
-    pd.testing.assert_frame_equal(results("old"), before, check_exact=True)
+        assert narrow_study("old/study.toml").run("old", 1).reused == 2
+    kept = [each[each.agent == "ucb-q"] for each in (results("old"), before)]
+    pd.testing.assert_frame_equal(*kept, check_exact=True)
 
 
-@pytest.mark.parametrize("sample", ["study-v1", "study-v1-listed"])
-def test_a_study_opens_and_its_checkpoints_go_on(sample, here):
+@pytest.mark.parametrize(("sample", "going_on", "revised"), [("study-v1", 1, 1), ("study-v1-listed", 2, 4)])
+def test_a_study_opens_and_its_checkpoints_go_on_unless_the_engine_has_changed_for_them(
+    sample, going_on, revised, here
+):
     shutil.copytree(STORED / sample, "old")
     assert rl.load_results("old").episode.max() == 100
+    files = {file: file.read_bytes() for file in Path("old/runs").iterdir()}
     longer = narrow_study("old/study.toml", episodes=200)
-    assert longer.run("old", 1).episodes_played * 2 == longer.run("new", 1).episodes_played
+    with pytest.warns(rl.RegretlabWarning, match=f"^{revised} run.s. of .*psrl start again, because this release"):
+        assert longer.run("old", 1).episodes_played == 100 * going_on + 200 * revised
+    longer.run("new", 1)
     pd.testing.assert_frame_equal(results("old"), results("new"), check_exact=True)
+    assert sum(file.read_bytes() == content for file, content in files.items()) == revised
+
+
+def test_a_revised_agent_is_given_back_from_its_old_checkpoint(here):
+    shutil.copytree(STORED / "study-v1-listed", "old")
+    run = rl.load_run("old", "pooled.npz", "psrl")
+    assert run.learner.visits.sum() == 100 * run.mdp.horizon and run.learner.plan().shape == run.mdp.shape[:2]
 
 
 def test_a_study_of_a_users_agents_is_reused_and_goes_on(users_module):

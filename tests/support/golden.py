@@ -1,6 +1,6 @@
 """Short runs whose results are pinned to the bit. To add the missing ones: python tests/support/golden.py
 
-An entry is never changed. Its key holds the agent's revision, so a corrected agent gets new entries.
+An entry is never changed. Its key holds the agent's revision and the engine's, so a change of either gets new entries.
 """
 
 import functools
@@ -13,10 +13,10 @@ from kit import ROOT, is_bandit, play
 from surface import agents_by_preset
 
 import regretlab as rl
-from regretlab.agents import tuning_mark
+from regretlab.agents import engine_revision, tuning_mark
 
 FOLDER = ROOT / "tests/stored/golden"
-# Counts are dense up to 64 states and listed beyond, and are pooled where the MDP is stationary.
+# The listed ones have over 64 states. Counts are pooled where the MDP is stationary.
 MODELS = ("dense", "dense-stationary", "listed", "listed-stationary", "one-state")
 BANDITS = ("arms", "gaussian-arms")
 EPISODES = 400
@@ -44,6 +44,11 @@ def recorded_as(agent):
     return "tuned" if preset == "narrow" else "retuned" if tuning_mark(type(agent), preset) else preset
 
 
+def engine_mark(agent, on, **params):
+    engine = engine_revision(rl.make_agent(agent, rl.Problem.of(model(on), EPISODES), EPISODES, **params))
+    return f", engine {engine}" if engine else ""
+
+
 def cases(name):
     """Keys and (model, params). With a paper's constants most values sit at their caps, so they are also narrowed."""
     found = {}
@@ -51,6 +56,7 @@ def cases(name):
         for on in BANDITS if is_bandit(name) else MODELS:
             for scale in (1, 0.5 if preset in ("tuned", "narrow") else 0.004):
                 key = f"{name}, revision {agent.revision}, {recorded_as(agent)}, scale {scale}, {on}"
+                key += engine_mark(name, on, preset=preset)
                 key += f", {BRIEF[name, preset, on]} episodes" if (name, preset, on) in BRIEF else ""
                 found[key] = on, {"preset": preset, "scale": scale}
     return found

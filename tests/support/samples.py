@@ -14,6 +14,22 @@ def continuation(agent, mdp):
     return digest(steps, agent.plan(), agent.Q)
 
 
+def knowledge(agent):
+    """All that an agent has learned, and its random state, however it holds them."""
+    if isinstance(agent, rl.Algorithm):
+        return digest(
+            *agent.learned_tables().values(), agent.Q, agent.rng.bit_generator.state["state"]["state"] % 2**50
+        )
+    state = agent._machine.state()
+    order = np.lexsort(state["transitions"].T)
+    if "samples.transitions" in state:
+        (t, s, a), inv_total = state["transitions"].T[:3], state.pop("samples.inv_total")
+        state["samples.transitions"] = (state["samples.transitions"] * inv_total[t, :, s, a])[order]
+        del state["samples.pseudo"]  # it is the rest of a row
+    state["transitions"] = state["transitions"][order]
+    return digest(*(state[name] for name in sorted(state)))
+
+
 def rest_of_episode_and_next(env):
     """Of an environment that has taken one step."""
     horizon = env.unwrapped.mdp.horizon
