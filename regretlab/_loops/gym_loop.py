@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 
 from regretlab._base import RegretlabError, Stream, stream
-from regretlab._loops.loop import TabularLoop
+from regretlab._loops.python_loop import PythonLoop
 from regretlab._native import Struct, bind, generator, kernel
-from regretlab._sim import Meter, draw_action
+from regretlab._sim import draw_action
 from regretlab.envs import FamilyEnv, TabularEnv
 from regretlab.wrappers import LoopTracker, RegretTracker, true_env
 
@@ -23,38 +23,13 @@ def layers(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
     return [env, *layers(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
-class GymLoop(TabularLoop):
-    name = "gym"
-
+class GymLoop(PythonLoop):
     def __init__(self, env: gym.Env[Any, Any], agent: Any, seed: int) -> None:
-        self.agent, self._seed = agent, seed
-        self._tracker, self._base = LoopTracker(env), true_env(env)
+        self._seed, self._tracker, self._base = seed, LoopTracker(env), true_env(env)
+        super().__init__(self._base.mdp, agent, self._tracker.scorer, self._tracker.ledger)
         self._own_trackers = [layer for layer in layers(env) if isinstance(layer, RegretTracker)]
         self._wrapped = not is_bare(env)
-        self._x = Struct(
-            rng=generator(stream(seed, Stream.ACTIONS)), probabilities=self._tracker.scorer.tables.probabilities
-        )
-        self._planned: Any = None  # the next episode's policy, if `preview` has asked for it
-
-    def watch(self, metrics: tuple[str, ...]) -> Meter:
-        self.meter = Meter(self._base.mdp, self.agent, metrics)
-        return self.meter
-
-    @property
-    def episodes(self) -> int:
-        return self._tracker.episodes
-
-    def play(self, stop: int) -> None:
-        while self._tracker.episodes < stop:
-            (_, declared), self._planned = self.preview(), None
-            self._play_one(declared)
-
-    def preview(self) -> tuple[Any, Any]:
-        if self._planned is None:
-            self._planned = self.agent.plan()
-        if self._planned is None:
-            raise RegretlabError(f"{type(self.agent).__name__}.plan() returned None; it must return a policy.")
-        return self.agent, self._planned
+        self._x = Struct(rng=generator(stream(seed, Stream.ACTIONS)), probabilities=self._scorer.tables.probabilities)
 
     def _play_one(self, declared: Any) -> None:
         tracker, base, trace, x = self._tracker, self._base, self._base.true_trace, self._x
@@ -74,13 +49,8 @@ class GymLoop(TabularLoop):
             observation, r, _, _, info = tracker.step(a)
             self.agent.observe(h, s, a, r, trace.s)
         if self.meter:
-            self.meter.take(tracker.scorer, info["policy_regret"], tracker.episodes)
-            if len(visits := self.meter.visits):
-                for h, (s, a, _) in enumerate(trace.ended):
-                    visits[h, s, a] += 1
-
-    def record(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._tracker.ledger.record()
+            states, actions, _ = map(list, zip(*trace.ended, strict=True))
+            self._measure(self.meter, info["policy_regret"], states, actions)
 
 
 def is_bare(env: gym.Env[Any, Any]) -> bool:

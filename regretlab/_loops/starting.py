@@ -12,6 +12,7 @@ from regretlab._deep import baseline_of
 from regretlab._loops.compiled import CompiledLoop
 from regretlab._loops.gym_loop import GymLoop, is_bare
 from regretlab._loops.loop import Loop, TabularLoop
+from regretlab._loops.rollouts import RolloutLoop
 from regretlab.agents import Problem, agent_class, agent_name, build_agent, machine_of
 from regretlab.envs import FAMILIES, Foreign, TabularEnv, is_foreign
 from regretlab.mdp import MDP
@@ -96,4 +97,6 @@ def start_tabular(
         obstacle = f"it would skip the wrappers or overridden methods of {env}"
         obstacle = f"{agent_name(agent)} plans or observes in plain Python" if is_bare(env) else obstacle
         raise RegretlabError(f"loop='compiled' is not possible: {obstacle}. Use loop='auto'.")
+    if loop == "auto" and is_bare(env):
+        return RolloutLoop(true_env(env).mdp, learner, seed)
     return GymLoop(env, learner, seed)

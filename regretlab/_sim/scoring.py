@@ -17,19 +17,23 @@ from regretlab._native import (
     Table,
     bind,
     blocks,
+    first,
     flags,
     kernel,
+    lowest_flag,
     muladd,
     padded,
     rare_kernel,
     table,
     tiles,
+    without_lowest,
     zeros,
 )
 from regretlab.mdp import MDP, bytes_to_solve, played_gaps, tables_of
 
 _DENSE_STATES = 128
 _DENSE_ENTRIES = 2**22
+_STREAMED_ENTRIES = 2**25
 _GIVEN = -2  # in place of a start state, if x.mass[0] holds a distribution already
 
 
@@ -42,10 +46,12 @@ def scorer(mdp: MDP, besides: int = 0) -> Struct:
     rows = len(outcomes.starts) - 1
     # A padded row costs about as much as one sparse entry for each block of lanes.
     dense = S <= _DENSE_STATES and rows * padded(S) <= min(_DENSE_ENTRIES, 16 * len(outcomes.probability))
-    scratch = (H + 1) * (12 * padded(S) + 8) + 16 * S * A + 8 * padded(S) * (4 * rows if dense else 1)
+    streamed = not dense and rows * padded(S) <= min(_STREAMED_ENTRIES, 3 * len(outcomes.probability))
+    streamed = streamed and outcomes.reward is None  # else a row may list one state twice
+    scratch = (H + 1) * (12 * padded(S) + 8) + 16 * S * A + 8 * padded(S) * (4 * rows if dense or streamed else 1)
     require(bytes_to_solve(mdp) + scratch + besides, "Scoring policies on this MDP")
-    P = table(rows if dense else 1, padded(S))
-    if dense:
+    P = table(rows if dense or streamed else 1, padded(S))
+    if dense or streamed:
         P[:] = outcomes.dense(padded(S)).reshape(P.shape)
     return Struct(
         H=H,
@@ -60,7 +66,7 @@ def scorer(mdp: MDP, besides: int = 0) -> Struct:
         gaps=played_gaps(mdp),
         mass=table(H + 1, padded(S)),  # the distribution of the state at each step
         paid=table(H + 1),  # the regret before each step
-        actions=table(H, padded(S), dtype=np.int32),  # the policy that `mass` and `paid` belong to
+        actions=table(H, padded(S), dtype=np.int32),  # the policy behind `mass` and `paid`, where it leads
         start=table(1, dtype=np.int64, fill=-1),  # and its start state, or -1
         rows=table(S * A, dtype=np.int64),
         weights=table(S * A),
@@ -76,6 +82,19 @@ def _mix(x: Struct, count: int, i: Table) -> Table:
 
 
 @kernel
+def _stream(x: Struct, count: int, out: Table) -> None:
+    """Long dense rows are read from end to end, four at a time. It rounds as the sum over sparse rows does."""
+    for j in range(0, count - 3, 4):
+        w0, w1, w2, w3 = x.weights[j], x.weights[j + 1], x.weights[j + 2], x.weights[j + 3]
+        p0, p1, p2, p3 = x.P[x.rows[j]], x.P[x.rows[j + 1]], x.P[x.rows[j + 2]], x.P[x.rows[j + 3]]
+        for i in blocks(0, len(out)):
+            out[i] = out[i] + w0 * p0[i] + w1 * p1[i] + w2 * p2[i] + w3 * p3[i]
+    for j in range(count - count % 4, count):
+        for i in blocks(0, len(out)):
+            out[i] = out[i] + x.weights[j] * x.P[x.rows[j], i]
+
+
+@kernel
 def _advance(x: Struct, count: int, out: Table) -> None:
     """out = the sum of weights[j] * P[rows[j]] over j < count."""
     if x.dense:
@@ -83,9 +102,12 @@ def _advance(x: Struct, count: int, out: Table) -> None:
             out[tile] = _mix(x, count, tile)
         for i in blocks(len(out) - len(out) % TILE, len(out)):
             out[i] = _mix(x, count, i)
+        return
+    for i in blocks(0, len(out)):
+        out[i] = 0.0
+    if len(x.P) > 1:
+        _stream(x, count, out)
     else:
-        for i in blocks(0, len(out)):
-            out[i] = 0.0
         for j in range(count):
             for e in range(x.starts[x.rows[j]], x.starts[x.rows[j] + 1]):
                 out[x.next_state[e]] += x.weights[j] * x.probability[e]
@@ -120,12 +142,14 @@ def score_actions(x: Struct, actions: Table, s0: int) -> float:
         x.start[0] = s0
     for h in range(changed, x.H):
         count, paid = 0, 0.0
-        for s in range(x.S):
-            a, mass = actions[h, s], x.mass[h, s]
-            x.actions[h, s] = a
-            paid += mass * x.gaps[h, s, a]
-            x.rows[count], x.weights[count] = (h * x.per_step * x.S + s) * x.A + a, mass
-            count += mass > 0.0
+        for i in blocks(0, len(x.mass[h])):
+            reached = flags(x.mass[h, i] > 0.0)
+            while reached:
+                s, reached = first(i) + lowest_flag(reached), without_lowest(reached)
+                x.actions[h, s] = a = actions[h, s]
+                paid += x.mass[h, s] * x.gaps[h, s, a]
+                x.rows[count], x.weights[count] = (h * x.per_step * x.S + s) * x.A + a, x.mass[h, s]
+                count += 1
         x.paid[h + 1] = x.paid[h] + paid
         if h + 1 < x.H:
             _advance(x, count, x.mass[h + 1])

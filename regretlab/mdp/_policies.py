@@ -45,8 +45,9 @@ def check_policy(policy: ArrayLike, shape: tuple[int, int, int]) -> np.ndarray:
     array = np.asarray(policy) if is_integer else real_array("A policy", policy)
     if array.shape == shape[:2]:
         require((8 if is_integer else 11) * array.size, "Copying the policy")
-        if is_integer and array.min() >= 0 and array.max() < shape[2]:
-            return array.astype(np.int64, order="C")
+        # Read as unsigned, a negative action is too large.
+        if is_integer and (copy := array.astype(np.int64, order="C")).view(np.uint64).max() < shape[2]:
+            return copy
         if (bad := ~((array >= 0) & (array < shape[2]) & (array == np.floor(array)))).any():
             h, s = np.argwhere(bad)[0]
             raise RegretlabError(

@@ -60,6 +60,44 @@ def test_a_plain_python_agent():
     assert (run.loop, run.agent, run.preset) == ("gym", "Fixed", "") and run.regret[-1] == pytest.approx(7)
 
 
+class Fickle:
+    """It gives actions and probabilities in turn, and scribbles on its policy while that is being played."""
+
+    def __init__(self, problem, rng):
+        self.shape, self.rng, self.steps = problem.shape, rng, []
+
+    def plan(self):
+        self.policy = self.rng.dirichlet(np.ones(self.shape[2]), self.shape[:2])
+        self.policy = self.policy if self.rng.random() < 0.5 else self.policy.argmax(2)
+        return self.policy
+
+    def observe(self, *step):
+        self.steps.append(step)
+        self.policy[:] = 0
+
+
+@pytest.mark.parametrize("rewards", ["bernoulli", "gaussian"])
+def test_a_plain_agent_is_rolled_out_as_reset_and_step_would_do_it(rewards, monkeypatch):
+    mdp = random_mdp(0, 4, 9, 3, rewards=rewards, **({"spread": 0.5} if rewards == "gaussian" else {}))
+    options = {"seed": 5, "metrics": ["switches", "suboptimality", "visits", "regret_paid"]}
+    stepped = rl.run(mdp, Fickle, 200, loop="gym", **options)
+    monkeypatch.delattr(rl.TabularEnv, "step")
+    rolled = rl.run(mdp, Fickle, 200, **options)
+    assert repr(rolled.learner.steps) == repr(stepped.learner.steps)
+    for name in ("regret", "gap_regret", "reward", "metrics"):
+        np.testing.assert_equal(getattr(rolled, name), getattr(stepped, name))
+
+
+@pytest.mark.parametrize("density", [0.02, 0.9])
+def test_regret_on_many_states_is_the_oracles(density):
+    """Sparse rows are scattered, and long dense ones are streamed."""
+    mdp = random_mdp(1, 4, 141, 2, density=density)
+    mdp = rl.MDP(mdp.P, mdp.mu, 4)
+    policy = np.random.default_rng(0).integers(2, size=(4, 141))
+    expected = rl.solve(mdp).value - rl.evaluate(mdp, policy)[0, 0]
+    assert rl.run(mdp, Fixed, 1, params={"policy": policy}).regret[-1] == pytest.approx(expected, rel=1e-12)
+
+
 def test_auto_never_skips_a_users_code():
     env = gym.wrappers.RecordEpisodeStatistics(tracker := rl.RegretTracker(gym.make("RiverSwim-v0")))
     run = rl.run(env, "ucbvi", 20)
