@@ -74,5 +74,8 @@ $(BIN)/python:
 	.venv-peer/bin/python -m pip install --quiet rlberry-scool
 	touch $@
 
-bench: .venv/installed-dev .venv-peer/installed
-	for name in speed own_agents sparse memory studies deep vector metrics report; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit; done
+build/release-0.1: | $(BIN)/python
+	$(PIP) --no-deps --target $@ "git+file://$(CURDIR)@d731cfe"
+
+bench: .venv/installed-dev .venv-peer/installed build/release-0.1
+	for name in speed engine own_agents sparse memory studies deep vector metrics report; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit; done

@@ -1,4 +1,4 @@
-"""CPU time per episode, exact regret included, beside a NumPy loop and rlberry-scool. Run `make bench`.
+"""CPU time per episode, exact regret included, beside NumPy, Numba and rlberry-scool. Run `make bench`.
 
 Everything that is compared is timed in turn within each of several rounds. A ratio is the median of
 the rounds' ratios. Agents run the code compiled for their sizes, as long runs do.
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from numba_loop import NumbaLoop
 from numpy_loop import NumpyLoop
 from studies import command, study
 
@@ -26,15 +27,15 @@ HEADLINE = {"o-ts-mdp": "hu2023", "o-ts-mdp+": "hu2023", "ucbvi": "hu2023", "ssr
 HEADLINE |= {"strong-euler": "theory"}
 
 
-def race(players: dict) -> dict[str, np.ndarray]:
-    """Microseconds per unit of each play(units), in every round."""
+def race(players: dict, seconds: float = SECONDS) -> dict[str, np.ndarray]:
+    """Microseconds per unit of each play(units), in every round. One that plays elsewhere returns its time."""
 
     def timed(play, units):
         began = time.process_time()
-        play(units)
-        return max(time.process_time() - began, 1e-7) / units
+        elsewhere = play(units)
+        return max(elsewhere if isinstance(elsewhere, float) else time.process_time() - began, 1e-7) / units
 
-    sizes = {name: max(1, int(SECONDS / timed(play, 50))) for name, play in players.items()}
+    sizes = {name: max(1, int(seconds / timed(play, 50))) for name, play in players.items()}
     rounds = [[1e6 * timed(play, sizes[name]) for name, play in players.items()] for _ in range(ROUNDS)]
     return dict(zip(players, np.array(rounds).T, strict=True))
 
@@ -42,7 +43,7 @@ def race(players: dict) -> dict[str, np.ndarray]:
 def compiled(env, agent, preset="tuned", sized=True):
     player = start(env, agent, 10**7, 0, {"preset": preset})
     player.compile(sized)
-    player.advance(200)
+    player.advance(20_000 if preset != "tuned" else 200)
     return lambda episodes: player.advance(player.episodes + episodes)
 
 
@@ -59,11 +60,12 @@ def stepper(env):
 def headline(S: int) -> None:
     env = gym.make("TabularEpisodic-v0", n_states=S)
     players = {name: compiled(env, name, preset) for name, preset in HEADLINE.items()}
-    times = race({"NumPy loop": NumpyLoop(env.unwrapped.mdp).play} | players)
+    mdp = env.unwrapped.mdp
+    times = race({"NumPy loop": NumpyLoop(mdp).play, "Numba loop": NumbaLoop(mdp).play} | players)
     print(f"\nS = {S}")
     for name, each in times.items():
-        faster, slower = np.median(times["NumPy loop"] / each), np.median(each / times["ucbvi"])
-        print(f"  {name:16}{np.median(each):9.2f} us {faster:7.1f}x the NumPy loop {slower:7.2f}x ucbvi's time")
+        numpy, numba = (np.median(times[f"{library} loop"] / each) for library in ("NumPy", "Numba"))
+        print(f"  {name:16}{np.median(each):9.2f} us {numpy:7.1f}x the NumPy loop {numba:7.2f}x the Numba loop")
     if PEER.exists():
         output = subprocess.check_output([PEER, Path(__file__).with_name("peer.py"), str(S), str(2000 // S)], text=True)
         print(f"  {'rlberry UCBVI':16}{1e6 * float(output.split()[-1]):9.0f} us")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from regretlab._native import TILE, Struct, Table, blocks, first, gather, kernel, muladd, shifted, tiles, zeros
+from regretlab._native import WIDTH, block, TILE, Struct, Table, blocks, first, gather, kernel, muladd, shifted, tiles, zeros
 from regretlab.agents._engine.transitions import END, START, is_dense
 
 
@@ -35,6 +35,18 @@ def _dense_means(m: Struct, t: int, i: Any, rows: Any, out: Any) -> None:
 
 
 @kernel
+def _packed_means(runs: Table, y: Table, counts: Table, inv_n: Table, rows: Any, out: Any) -> None:
+    r0, r1, r2, r3 = _four(rows)
+    for b in range(len(runs)):
+        i = block(WIDTH * b)
+        sums = zeros(i), zeros(i), zeros(i), zeros(i)
+        for e in blocks(runs[b, START], runs[b, END]):
+            sums = _add(counts[e], (gather(r0, y, e), gather(r1, y, e), gather(r2, y, e), gather(r3, y, e)), sums)
+        for k in range(len(out)):
+            out[k][i] = sums[k] * inv_n[i]
+
+
+@kernel
 def expect(m: Struct, h: int, rows: Any, out: Any) -> None:
     """out[k][i] = P_hat[i] . rows[k] at step h, for up to four rows. It is 0 if unvisited, and at the last step."""
     t = h * m.per_step
@@ -49,13 +61,7 @@ def expect(m: Struct, h: int, rows: Any, out: Any) -> None:
         for i in blocks(tiled, m.pairs):
             _dense_means(m, t, i, rows, out)
     else:
-        (r0, r1, r2, r3), y, runs = _four(rows), m.seen.states, m.runs[t]
-        for i in blocks(0, m.pairs):
-            sums = zeros(i), zeros(i), zeros(i), zeros(i)
-            for e in blocks(runs[first(i) >> 3, START], runs[first(i) >> 3, END]):
-                values = gather(r0, y, e), gather(r1, y, e), gather(r2, y, e), gather(r3, y, e)
-                sums = _add(m.seen.counts[e], values, sums)
-            _store_means(m, t, i, sums, out)
+        _packed_means(m.runs[t], m.seen.states, m.seen.counts, m.inv_n[t], rows, out)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 
 from regretlab._base import frozen
 from regretlab._native.compiler import bind, kernel, rare_kernel, seldom
-from regretlab._native.lanes import WIDTH, blocks, fabs, sqrt
+from regretlab._native.lanes import WIDTH, block, blocks, fabs, sqrt
 from regretlab._native.random import bits, borrow, give_back, step, unit
 from regretlab._native.special import exp, log
 from regretlab._native.structs import Struct, Table
@@ -88,10 +88,14 @@ def fill_ziggurat(x: Struct, out: Table, count: int) -> None:
 @kernel
 def fill_positive_part(x: Struct, out: Table) -> None:
     """Fill a padded row with max(z, 0). One word says which of 64 entries are positive, and only those are drawn."""
-    for i in blocks(0, len(out)):
-        out[i] = 0.0
     stream = borrow(x.rng, STREAM)
     for start in range(0, len(out), 64):
+        if start + 64 <= len(out):
+            for j in range(0, 64, WIDTH):
+                out[block(start + j)] = 0.0
+        else:
+            for i in blocks(start, len(out)):
+                out[i] = 0.0
         word, stream = step(stream)
         positive = np.int64(word >> np.uint64(max(start + 64 - len(out), 0)))
         while positive:

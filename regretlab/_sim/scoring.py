@@ -95,22 +95,33 @@ def _stream(x: Struct, count: int, out: Table) -> None:
 
 
 @kernel
+def _take(x: Struct, h: int, row: int, mass: float, count: int) -> int:
+    """Send some mass along a row of P: at once if rows are sparse, or else by listing it for `_advance`."""
+    if x.dense or len(x.P) > 1:
+        x.rows[count], x.weights[count] = row, mass
+    elif h + 1 < x.H:
+        out = x.mass[h + 1]
+        for e in range(x.starts[row], x.starts[row + 1]):
+            out[x.next_state[e]] += mass * x.probability[e]
+    return count + 1
+
+
+@kernel
+def _clear(x: Struct, h: int) -> None:
+    for i in blocks(0, 0 if x.dense else len(x.mass[h])):
+        x.mass[h, i] = 0.0
+
+
+@kernel
 def _advance(x: Struct, count: int, out: Table) -> None:
-    """out = the sum of weights[j] * P[rows[j]] over j < count."""
+    """With dense rows, out = the sum of weights[j] * P[rows[j]] over j < count."""
     if x.dense:
         for tile in tiles(0, len(out)):
             out[tile] = _mix(x, count, tile)
         for i in blocks(len(out) - len(out) % TILE, len(out)):
             out[i] = _mix(x, count, i)
-        return
-    for i in blocks(0, len(out)):
-        out[i] = 0.0
-    if len(x.P) > 1:
+    elif len(x.P) > 1:
         _stream(x, count, out)
-    else:
-        for j in range(count):
-            for e in range(x.starts[x.rows[j]], x.starts[x.rows[j] + 1]):
-                out[x.next_state[e]] += x.weights[j] * x.probability[e]
 
 
 @kernel
@@ -142,14 +153,14 @@ def score_actions(x: Struct, actions: Table, s0: int) -> float:
         x.start[0] = s0
     for h in range(changed, x.H):
         count, paid = 0, 0.0
+        _clear(x, h + 1)
         for i in blocks(0, len(x.mass[h])):
             reached = flags(x.mass[h, i] > 0.0)
             while reached:
                 s, reached = first(i) + lowest_flag(reached), without_lowest(reached)
                 x.actions[h, s] = a = actions[h, s]
                 paid += x.mass[h, s] * x.gaps[h, s, a]
-                x.rows[count], x.weights[count] = (h * x.per_step * x.S + s) * x.A + a, x.mass[h, s]
-                count += 1
+                count = _take(x, h, (h * x.per_step * x.S + s) * x.A + a, x.mass[h, s], count)
         x.paid[h + 1] = x.paid[h] + paid
         if h + 1 < x.H:
             _advance(x, count, x.mass[h + 1])
@@ -164,13 +175,14 @@ def score_probabilities(x: Struct, probabilities: Table, s0: int) -> float:
     paid = 0.0
     for h in range(x.H):
         count = 0
+        _clear(x, h + 1)
         for s in range(x.S):
             if x.mass[h, s] > 0.0:
                 for a in range(x.A):
                     mass = x.mass[h, s] * probabilities[h, s, a]
                     paid += mass * x.gaps[h, s, a]
-                    x.rows[count], x.weights[count] = (h * x.per_step * x.S + s) * x.A + a, mass
-                    count += mass > 0.0
+                    if mass > 0.0:
+                        count = _take(x, h, (h * x.per_step * x.S + s) * x.A + a, mass, count)
         if h + 1 < x.H:
             _advance(x, count, x.mass[h + 1])
     return paid
