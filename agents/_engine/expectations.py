@@ -3,7 +3,7 @@
 from typing import Any
 
 from regretlab._native import WIDTH, block, TILE, Struct, Table, blocks, first, gather, kernel, muladd, shifted, tiles, zeros
-from regretlab.agents._engine.transitions import END, START, is_dense
+from regretlab.agents._engine.transitions import END, START, is_dense, looks_deterministic
 
 
 @kernel
@@ -60,6 +60,10 @@ def expect(m: Struct, h: int, rows: Any, out: Any) -> None:
             _dense_means(m, t, tile, rows, out)
         for i in blocks(tiled, m.pairs):
             _dense_means(m, t, i, rows, out)
+    elif looks_deterministic(m):
+        for i in blocks(0, m.pairs):
+            for k in range(len(rows)):
+                out[k][i] = muladd(m.n[t, i], gather(rows[k], m.latest[t], i), 0.0) * m.inv_n[t, i]
     else:
         _packed_means(m.runs[t], m.seen.states, m.seen.counts, m.inv_n[t], rows, out)
 

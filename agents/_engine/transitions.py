@@ -41,6 +41,7 @@ def transition_fields(H: int, S: int, T: int, pairs: int, form: str, draws: int)
         "small": small,
         "seen": seen,
         "runs": table(T * packed, pairs // WIDTH, 3, dtype=np.int64),
+        "latest": table(T * packed, pairs, dtype=np.int32),  # each pair's newest next state
         "tally": table(4, dtype=np.int64),
         "most_slots": T * S * (pairs // WIDTH) / SLOT_COST if form == "any" else np.inf,
         "full": table(1, dtype=np.int64),  # set when `make_room` must come before another episode
@@ -58,6 +59,12 @@ _reserve_kernel = kernel(_reserve)
 @kernel
 def is_dense(m: Struct) -> bool:
     return m.small != 0 or len(m.seen.dense) > 0
+
+
+@kernel
+def looks_deterministic(m: Struct) -> bool:
+    """Of packed counts: whether no pair has led to two states."""
+    return m.tally[_LONGEST] <= 1
 
 
 @kernel
@@ -92,7 +99,7 @@ def _insert(m: Struct, t: int, i: int, y: int) -> None:
     while e >= run[START] + WIDTH and (seen.counts[e - WIDTH] == 0 or seen.states[e - WIDTH] > y):
         _move(seen, e - WIDTH, e, is_noted)
         e -= WIDTH
-    seen.states[e], seen.counts[e] = y, 1
+    seen.states[e], seen.counts[e], m.latest[t, i] = y, 1, y
     if is_noted:
         seen.notes[e] = tally[_ENTRIES]
     tally[_ENTRIES] += 1
@@ -142,7 +149,7 @@ def fill(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: np.ndar
         if m.tally[_SLOTS] <= m.most_slots:
             _lay_out(m, lengths)
             e = m.runs.reshape(-1, 3)[pair // WIDTH, START] + rank * WIDTH + i % WIDTH
-            m.seen.states[e], m.seen.counts[e] = y, counts
+            m.seen.states[e], m.seen.counts[e], m.latest[t, i] = y, counts, y
             if len(m.seen.notes):
                 m.seen.notes[e] = np.arange(len(e))
             return
