@@ -2,8 +2,22 @@
 
 from typing import Any
 
-from regretlab._native import WIDTH, block, TILE, Struct, Table, blocks, first, gather, kernel, muladd, shifted, tiles, zeros
-from regretlab.agents._engine.transitions import END, START, is_dense, looks_deterministic
+from regretlab._native import (
+    TILE,
+    WIDTH,
+    Struct,
+    Table,
+    block,
+    blocks,
+    first,
+    gather,
+    kernel,
+    muladd,
+    shifted,
+    tiles,
+    zeros,
+)
+from regretlab.agents._engine.transitions import END, START, dense_row, is_dense, looks_deterministic
 
 
 @kernel
@@ -29,8 +43,9 @@ def _store_means(m: Struct, t: int, i: Any, sums: Any, out: Any) -> None:
 @kernel
 def _dense_means(m: Struct, t: int, i: Any, rows: Any, out: Any) -> None:
     (r0, r1, r2, r3), sums = _four(rows), (zeros(i), zeros(i), zeros(i), zeros(i))
+    start, step = dense_row(m, t, first(i))
     for y in range(m.S):
-        sums = _add(m.seen.dense[shifted(i, (t * m.S + y) * m.pairs)], (r0[y], r1[y], r2[y], r3[y]), sums)
+        sums = _add(m.seen.dense[shifted(i, start - first(i) + y * step)], (r0[y], r1[y], r2[y], r3[y]), sums)
     _store_means(m, t, i, sums, out)
 
 
@@ -75,8 +90,9 @@ def propagate(m: Struct, h: int, variances: Table, out: Table) -> None:
     for i in blocks(0, m.pairs):
         total = zeros(i)
         if is_dense(m):
+            start, step = dense_row(m, t, first(i))
             for y in range(m.S):
-                n = seen.dense[shifted(i, (t * m.S + y) * m.pairs)]
+                n = seen.dense[block(start + y * step)]
                 total = muladd(n * n, variances[y], total)
         elif m.counted:
             for e in blocks(m.runs[t, first(i) >> 3, START], m.runs[t, first(i) >> 3, END]):

@@ -2,8 +2,9 @@
 
 They begin packed. Each block of eight pairs has a run of slots, and slot j holds every pair's j-th next state and its
 count, or two zeros. A run that outgrows its room moves to the top of the pool. Once the slots are many, the counts
-become dense, [t, s_next, i]. In both forms a sum runs over the next states in rising order, and a zero count adds
-nothing. So the two give the same bits, and the moment of the switch changes no result.
+become dense: [s_next, i] for each tile of pairs, so that a sum reads memory from end to end. In both forms a sum runs
+over the next states in rising order, and a zero count adds nothing. So the two give the same bits, and the moment of
+the switch changes no result.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from regretlab._base import require
-from regretlab._native import WIDTH, Growing, Struct, kernel, rare_kernel, seldom, table
+from regretlab._native import TILE, WIDTH, Growing, Struct, kernel, rare_kernel, seldom, table
 
 _FEW_STATES = 16  # up to here they are dense from the start
 SLOT_COST = 3.0  # the time of a slot, in blocks of dense counts
@@ -57,6 +58,13 @@ _reserve_kernel = kernel(_reserve)
 
 
 @kernel
+def dense_row(m: Struct, t: int, i: int) -> tuple[int, int]:
+    """The place of a pair's dense count for state 0, and the step to the next state's."""
+    tile = i & -TILE
+    return (t * m.pairs + tile) * m.S + i - tile, min(TILE, m.pairs - tile)
+
+
+@kernel
 def is_dense(m: Struct) -> bool:
     return m.small != 0 or len(m.seen.dense) > 0
 
@@ -72,7 +80,8 @@ def count(m: Struct, t: int, i: int, y: int) -> None:
     """One more transition from pair i to state y."""
     seen = m.seen
     if is_dense(m):
-        seen.dense[(t * m.S + y) * m.pairs + i] += 1
+        start, step = dense_row(m, t, i)
+        seen.dense[start + y * step] += 1
         return
     run = m.runs[t, i >> 3]
     for e in range(run[START] + (i & 7), run[END], WIDTH):
@@ -125,8 +134,10 @@ def _places(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def listing(m: Struct) -> tuple[np.ndarray, ...]:
     """The t, i, s_next and count of each transition seen, in the order of t. Then its note, if they have notes."""
     if len(dense := m.seen.dense):
-        t, y, i = np.unravel_index(at := np.flatnonzero(dense), (len(m.n), m.S, m.pairs))
-        return t, i, y, dense[at], np.zeros(0)
+        t, place = np.divmod(at := np.flatnonzero(dense), m.S * m.pairs)
+        tile = place // (m.S * TILE) * TILE
+        y, i = np.divmod(place - tile * m.S, np.minimum(TILE, m.pairs - tile))
+        return t, tile + i, y, dense[at], np.zeros(0)
     owner, slots = _places(m.runs)
     row, lane = np.nonzero(m.seen.counts.reshape(-1, WIDTH)[slots])
     e, notes = slots[row] * WIDTH + lane, m.seen.notes
@@ -153,16 +164,13 @@ def fill(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: np.ndar
             if len(m.seen.notes):
                 m.seen.notes[e] = np.arange(len(e))
             return
-        _become_dense(m)
-    m.seen.dense.reshape(len(m.n), m.S, m.pairs)[t, y, i] = counts
+    _fill_dense(m, t, i, y, counts)
 
 
 def make_room(m: Struct) -> None:
     """Close the gaps that moves have left and enlarge the pool; or become dense, if that is now quicker."""
     if m.tally[_SLOTS] > m.most_slots:
-        t, i, y, counts, _ = listing(m)
-        _become_dense(m)
-        m.seen.dense.reshape(len(m.n), m.S, m.pairs)[t, y, i] = counts
+        _fill_dense(m, *listing(m)[:4])
     else:
         old, (owner, slots) = m.seen.fields(), _places(m.runs)
         _lay_out(m, np.bincount(owner, minlength=m.runs.size // 3))
@@ -172,9 +180,11 @@ def make_room(m: Struct) -> None:
     m.full[0] = 0
 
 
-def _become_dense(m: Struct) -> None:
-    require(4 * m.n.size * m.S, _MORE)
-    m.seen.replace("dense", table(m.n.size * m.S, dtype=np.int32))
+def _fill_dense(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: np.ndarray) -> None:
+    require(4 * m.n.size * m.S + 40 * len(t), _MORE)
+    dense, tile = table(m.n.size * m.S, dtype=np.int32), i & -TILE
+    dense[(t * m.pairs + tile) * m.S + i - tile + y * np.minimum(TILE, m.pairs - tile)] = counts
+    m.seen.replace("dense", dense)
     for name in _POOL:
         m.seen.replace(name, table(0, dtype=getattr(m.seen, name).dtype))
 
