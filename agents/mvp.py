@@ -102,25 +102,29 @@ class MVP(Algorithm):
     def plan(self) -> np.ndarray:
         if self.is_stale:
             for h in range(self.H - 1, -1, -1):
+                self.back_up(h)
+                self.rule_out(h, self.unit_Q)
                 for s in range(self.S):
-                    for a in range(self.A):
-                        self.unit_Q[h, s, a] = self.backup(h, s, a) if self.is_legal(h, s, a) else -np.inf
                     self.policy[h, s] = best = self.argmax(self.unit_Q[h, s])
                     self.V[h, s] = self.unit_Q[h, s, best]
             self.is_stale = False
         return self.policy
 
-    def backup(self, h: int, s: int, a: int) -> float:
-        t, mean, variance = 0 if self.pool else h, 0.0, 0.0
-        if self.m[t, s, a] == 0:
-            return self.cap[h]
-        listed = self.S > FEW_STATES
-        for j in range(self.seen[t, s, a, 0] if listed else self.S):
-            y = self.seen[t, s, a, 1 + j] if listed else j
-            mean += self.rebuilt_P[t, s, a, y] * self.V[h + 1, y]
-        for j in range(self.seen[t, s, a, 0] if listed else self.S):
-            y = self.seen[t, s, a, 1 + j] if listed else j
-            variance += self.rebuilt_P[t, s, a, y] * (self.V[h + 1, y] - mean) ** 2
-        k = self.L_over_m[t, s, a]
-        b = (self.c1 * sqrt(variance) + self.c2 * self.r_sd[t, s, a]) * sqrt(k) + self.c3[h] * k
-        return min(self.cap[h], self.mean_r[t, s, a] + mean + b)
+    def back_up(self, h: int) -> None:
+        t, S, V, Q, cap, c3 = 0 if self.pool else h, self.S, self.V[h + 1], self.unit_Q[h], self.cap[h], self.c3[h]
+        P, seen, m, L_over_m, listed = self.rebuilt_P[t], self.seen[t], self.m[t], self.L_over_m[t], S > FEW_STATES
+        mean_r, r_sd, c1, c2 = self.mean_r[t], self.r_sd[t], self.c1, self.c2
+        for s in range(S):
+            for a in range(self.A):
+                if m[s, a] == 0:
+                    Q[s, a] = cap
+                    continue
+                mean, variance, count, k = 0.0, 0.0, seen[s, a, 0] if listed else S, L_over_m[s, a]
+                for j in range(count):
+                    y = seen[s, a, 1 + j] if listed else j
+                    mean += P[s, a, y] * V[y]
+                for j in range(count):
+                    y = seen[s, a, 1 + j] if listed else j
+                    variance += P[s, a, y] * (V[y] - mean) ** 2
+                b = (c1 * sqrt(variance) + c2 * r_sd[s, a]) * sqrt(k) + c3 * k
+                Q[s, a] = min(cap, mean_r[s, a] + mean + b)

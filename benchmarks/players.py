@@ -34,7 +34,7 @@ class Empty:
 def warmed_up(start, name: str, agent: str, episodes: int, preset: str, sized: bool = True):
     """A function that plays more episodes, with sized code if that is wanted and there is any."""
     player = start(problem(name), Empty if agent == "empty" else agent, 10**7, 0, {"preset": preset} if preset else {})
-    if sized:
+    if sized and agent != "empty":
         player.speed_up(1e6)
     player.advance(episodes)
     return lambda more: player.advance(player.episodes + more)

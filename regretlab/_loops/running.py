@@ -35,7 +35,7 @@ class Run:
     preset: str  # "" for an agent that has none
     params: dict[str, Any]  # as resolved
     seed: int
-    loop: str  # "compiled" or "gym"
+    loop: str  # "compiled", or "gym" if the agent is called from Python
     measure: str  # of `regret`: "policy" or "gap"
     episodes: np.ndarray = field(repr=False)  # log-spaced; the last is the run's length
     regret: np.ndarray = field(repr=False)
@@ -101,7 +101,7 @@ def run(
         seed: fixes the trajectories and the agent's randomness, but not the instance.
         params: for the agent, such as {"preset": "theory"}.
         loop: "compiled", "gym", or "auto", which compiles unless that would skip Python code of yours.
-            The two give the same numbers.
+            All give the same numbers.
         progress: whether to show a bar once a run has taken two seconds. By default, on a terminal
             and in a notebook.
         metrics: what to record in `Run.metrics`. At each checkpoint: "switches", "mistakes" and "last_mistake" (also as

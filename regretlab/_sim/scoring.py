@@ -48,11 +48,12 @@ def scorer(mdp: MDP, besides: int = 0) -> Struct:
     dense = S <= _DENSE_STATES and rows * padded(S) <= min(_DENSE_ENTRIES, 16 * len(outcomes.probability))
     streamed = not dense and rows * padded(S) <= min(_STREAMED_ENTRIES, 3 * len(outcomes.probability))
     streamed = streamed and outcomes.reward is None  # else a row may list one state twice
-    scratch = (H + 1) * (12 * padded(S) + 8) + 16 * S * A + 8 * padded(S) * (4 * rows if dense or streamed else 1)
+    scratch = (H + 1) * (12 * padded(S) + 8) + 16 * S * A + 8 * padded(S) * (rows if dense or streamed else 1)
     require(bytes_to_solve(mdp) + scratch + besides, "Scoring policies on this MDP")
     P = table(rows if dense or streamed else 1, padded(S))
     if dense or streamed:
-        P[:] = outcomes.dense(padded(S)).reshape(P.shape)
+        work = Struct(P=P, starts=outcomes.starts, next_state=outcomes.next_state, probability=outcomes.probability)
+        bind(_write_out, work).call(work.address)
     return Struct(
         H=H,
         S=S,
@@ -71,6 +72,14 @@ def scorer(mdp: MDP, besides: int = 0) -> Struct:
         rows=table(S * A, dtype=np.int64),
         weights=table(S * A),
     )
+
+
+@kernel
+def _write_out(x: Struct) -> None:
+    """Fill the dense P in place: NumPy would need three times its memory."""
+    for row in range(len(x.P)):
+        for e in range(x.starts[row], x.starts[row + 1]):
+            x.P[row, x.next_state[e]] += x.probability[e]
 
 
 @kernel
