@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
-from regretlab.agents.successors import FEW_STATES, add_successor, no_successors, with_successors
+from regretlab.agents.successors import FEW_STATES, add_successor, first_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -53,7 +53,7 @@ class KLearning(Algorithm):
             self.temperature, self.c_times_g = scale * spread, scale * (p["sigma"] ** 2 + (v - 1) ** 2) / (2 * spread)
         self.prior_n, self.cap = p.get("burn_in", 1.0), v if self.is_tuned else np.full(H, np.inf)
         self.n, self.r_sum, self.counts = np.zeros(pairs), np.zeros(pairs), np.zeros((*pairs, S))
-        self.seen = no_successors(self.counts)
+        self.seen = first_successors(self)
         self.inv_n, self.inv_weight = np.ones(pairs), np.full(pairs, 1 / self.prior_n)
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S, A))
 

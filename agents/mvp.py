@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
-from regretlab.agents.successors import FEW_STATES, add_successor, no_successors, with_successors
+from regretlab.agents.successors import FEW_STATES, add_successor, first_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -50,7 +50,7 @@ class MVP(Algorithm):
             self.L = log(200 * prod(problem.legal_shape) * H * problem.episodes**2 / p["delta"])
         self.n, self.state_n = np.zeros(pairs, np.int64), np.zeros(pairs[:2], np.int64)
         self.counts, self.rebuilt_P = np.zeros((*pairs, S)), np.zeros((*pairs, S))
-        self.seen = no_successors(self.counts)
+        self.seen = first_successors(self)
         self.r_sum, self.r_squares, self.mean_r, self.r_sd, self.m, self.L_over_m = (np.zeros(pairs) for _ in range(6))
         self.rounded_state_n = np.zeros(pairs[:2])
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S), np.int64)

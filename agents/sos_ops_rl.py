@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
-from regretlab.agents.successors import add_successor, no_successors, with_successors
+from regretlab.agents.successors import add_successor, first_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 _PIECES, _TOLERANCE = 64, 1e-9  # as for the rows of `psrl`
@@ -50,11 +50,11 @@ class SOSOPSRL(Algorithm):
             self.psi, self.kappa = ceil(S * log(S * A / p["delta"])), variance * log(T / p["delta"])
             self.eta = variance * sqrt(T * S / A) + 12 * self.kappa * S**4
         self.log, self.legal_A, pairs = variance * log(4 * S), A, (1 if self.pool else H, S, self.A)
-        if pairs[0] * S * self.A * S * self.psi > 2**27:
-            raise RegretlabError(f"sos-ops-rl keeps {self.psi:,} dense rows a pair, which do not fit for {S:,} states.")
+        if S * self.A * max(pairs[0] * S, self.psi * (S + _PIECES)) > 2**27:
+            raise RegretlabError(f"sos-ops-rl's dense counts and {self.psi:,} rows a pair do not fit for {S:,} states.")
         self.n, self.drawn_n, self.r_sum, self.sampled_r = (np.zeros(pairs) for _ in range(4))
         self.counts = np.zeros((*pairs, S))
-        self.seen = no_successors(self.counts)
+        self.seen = first_successors(self)
         self.unit_Q, self.V, self.policy = np.zeros(problem.shape), np.zeros((H + 1, S)), np.zeros((H, S), int)
 
     @staticmethod

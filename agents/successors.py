@@ -10,9 +10,17 @@ import numpy as np
 FEW_STATES = 12  # up to here, a sum over all states is quicker
 
 
-def no_successors(counts: np.ndarray) -> np.ndarray:
-    """For (T, S, A, S) counts. A table of them that fits has fewer than 2^15 states."""
-    return np.zeros((*counts.shape[:-1], counts.shape[-1] + 1), np.int16)
+def first_successors(agent: Any) -> np.ndarray:
+    """For an agent's (T, S, A, S) `counts`. A subclass may change those, to add a prior say, so it lists all states."""
+    return _listed(np.broadcast_to(not type(agent).__module__.startswith("regretlab."), agent.counts.shape))
+
+
+def _listed(is_seen: np.ndarray) -> np.ndarray:
+    seen = np.zeros((*is_seen.shape[:-1], is_seen.shape[-1] + 1), np.int16)  # counts that fit have under 2^15 states
+    if is_seen.any():
+        rising = np.argsort(~is_seen, axis=-1, kind="stable")
+        seen[..., 0], seen[..., 1:] = is_seen.sum(axis=-1), rising * np.take_along_axis(is_seen, rising, -1)
+    return seen
 
 
 def add_successor(row: np.ndarray, y: int) -> None:
@@ -31,7 +39,4 @@ def with_successors(stored: dict[str, Any], *tables: str) -> dict[str, Any]:
     """An agent's stored attributes, with the lists made from these tables if it was stored without them."""
     if "seen" in stored or not stored.keys() >= {*tables}:
         return stored
-    is_seen = np.any([stored[name] > 0 for name in tables], axis=0)
-    seen, rising = no_successors(is_seen), np.argsort(~is_seen, axis=-1, kind="stable")
-    seen[..., 0], seen[..., 1:] = is_seen.sum(axis=-1), rising * np.take_along_axis(is_seen, rising, -1)
-    return stored | {"seen": seen}
+    return stored | {"seen": _listed(np.any([stored[name] > 0 for name in tables], axis=0))}

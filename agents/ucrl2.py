@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretlab.agents import Algorithm, Problem, compiled
-from regretlab.agents.successors import add_successor, no_successors, with_successors
+from regretlab.agents.successors import add_successor, first_successors, with_successors
 from regretlab.mdp import RegretlabError
 
 
@@ -44,7 +44,7 @@ class UCRL2(Algorithm):
         self.log, self.episode = 0.0 if self.is_tuned else log(2 * S * problem.legal_shape[2] / p["delta"]), 1
         self.n, self.r_sum, self.mean_r = (np.zeros(pairs) for _ in range(3))
         self.state_n, self.counts = np.zeros(pairs[:2]), np.zeros((*pairs, S))
-        self.seen = no_successors(self.counts)
+        self.seen = first_successors(self)
         self.inv_n, self.root = np.ones(pairs), np.ones(pairs)  # root is sqrt(L / n), less what all pairs share
         self.unit_Q, self.V, self.policy = np.zeros((H, S, A)), np.zeros((H + 1, S)), np.zeros((H, S), np.int64)
         self.order = np.tile(np.arange(S), (H + 1, 1))  # of the states, by falling V

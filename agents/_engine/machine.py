@@ -157,7 +157,7 @@ class Engine:
         """1 if its results differ from release 0.1's in their bits, though not in distribution."""
         m, fields = self.model, self.kernels.fields
         was_listed = m.S > 64 or m.n.size * m.S > 2**22
-        draws_noise = (self.formula.is_rule or fields & {"z", "pooled_z"}) and self.options["z_floor"] <= 1
+        draws_noise = self.options["z_floor"] <= 1 if fields & {"z", "pooled_z"} else self.formula.is_rule
         samples = self._parts.keys() & {"means", "rows", "ensemble"}
         return int(bool(samples or (self.kernels.sums and m.counted and was_listed) or (draws_noise and is_large(m))))
 

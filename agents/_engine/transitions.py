@@ -158,7 +158,7 @@ def fill(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: np.ndar
         np.maximum.at(lengths, pair // WIDTH, rank + 1)
         m.tally[[_SLOTS, _LONGEST, _ENTRIES]] = lengths.sum(), lengths.max(), len(t)
         if m.tally[_SLOTS] <= m.most_slots:
-            _lay_out(m, lengths)
+            _take_over(m, *_lay_out(m, lengths))
             e = m.runs.reshape(-1, 3)[pair // WIDTH, START] + rank * WIDTH + i % WIDTH
             m.seen.states[e], m.seen.counts[e], m.latest[t, i] = y, counts, y
             if len(m.seen.notes):
@@ -172,11 +172,12 @@ def make_room(m: Struct) -> None:
     if m.tally[_SLOTS] > m.most_slots:
         _fill_dense(m, *listing(m)[:4])
     else:
-        old, (owner, slots) = m.seen.fields(), _places(m.runs)
-        _lay_out(m, np.bincount(owner, minlength=m.runs.size // 3))
-        moved = _places(m.runs)[1]
-        for name in (name for name in _POOL if len(old[name])):
-            getattr(m.seen, name).reshape(-1, WIDTH)[moved] = old[name].reshape(-1, WIDTH)[slots]
+        owner, slots = _places(m.runs)
+        pool, runs = _lay_out(m, np.bincount(owner, minlength=m.runs.size // 3))
+        moved = _places(runs)[1]
+        for name in pool.keys() & _POOL:
+            pool[name].reshape(-1, WIDTH)[moved] = getattr(m.seen, name).reshape(-1, WIDTH)[slots]
+        _take_over(m, pool, runs)
     m.full[0] = 0
 
 
@@ -189,8 +190,8 @@ def _fill_dense(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: 
         m.seen.replace(name, table(0, dtype=getattr(m.seen, name).dtype))
 
 
-def _lay_out(m: Struct, lengths: np.ndarray) -> None:
-    """An empty pool, in which runs of so many slots lie in order, with a quarter to spare."""
+def _lay_out(m: Struct, lengths: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """An empty pool, and runs of so many slots that lie in it in order, with a quarter to spare."""
     seen, (_, slots, longest, entries) = m.seen, m.tally.tolist()
     room, (rows, columns) = WIDTH * (4 * slots + 1024 + _reserve(m.H, slots, longest)), seen.draws.shape
     more_rows = 2 * (entries + m.H) if 0 < rows < entries + m.H else 0
@@ -199,8 +200,12 @@ def _lay_out(m: Struct, lengths: np.ndarray) -> None:
     if more_rows:
         pool["draws"] = table(more_rows, columns)
         pool["draws"][:rows] = seen.draws
-    for name, new in pool.items():
-        seen.replace(name, new)
     limits = np.cumsum(rooms := lengths + lengths // 4)
-    m.runs.reshape(-1, 3)[:] = WIDTH * np.stack([limits - rooms, limits - rooms + lengths, limits], axis=1)
-    m.tally[_TOP] = WIDTH * limits[-1]
+    return pool, WIDTH * np.stack([limits - rooms, limits - rooms + lengths, limits], axis=1)
+
+
+def _take_over(m: Struct, pool: dict[str, np.ndarray], runs: np.ndarray) -> None:
+    """Only once the new pool is filled, so that a Ctrl-C or a lack of memory during the copying loses nothing."""
+    for name, new in pool.items():
+        m.seen.replace(name, new)
+    m.runs.reshape(-1, 3)[:], m.tally[_TOP] = runs, runs[-1, LIMIT]

@@ -125,6 +125,9 @@ class Growing(Struct):
     def layout(self, sized: bool) -> Layout:
         return super().layout(False)
 
+    def __reduce__(self) -> Any:
+        raise TypeError("A growing struct is stored by its meaning, not pickled.")
+
 
 class _Parcel:
     """An array that is pickled as bytes, and arrives as a table of the receiver's own.

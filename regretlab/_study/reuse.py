@@ -1,6 +1,7 @@
 """Which of a folder's runs a study may use. Whatever is in doubt is computed anew or said aloud; nothing is deleted."""
 
 import dataclasses
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -50,7 +51,7 @@ def reconcile(tasks: list[Task], store: Store, outcome: Outcome) -> dict[Task, i
     for key in folder.adopted:
         store.path(key).unlink()
     dropped = [run for run in previous if run["key"] not in keys and store.path(run["key"]).exists()]
-    _explain({run["key"] for run in dropped}, todo, outcome)
+    _explain(_explain_revisions(dropped, todo, outcome), todo, outcome)
     narrow = {run["label"] for run in dropped if run["preset"] == "narrow"}
     if anew := [t.player for t in todo if t.player.entry.label in narrow and t.params.get("preset") == "tuned"]:
         note(
@@ -84,26 +85,32 @@ def _explain(dropped: set[str], todo: dict[Task, int], outcome: Outcome) -> None
             "of episodes changed: their constants depend on it, or their state is not stored, or they went past it. "
             "The old results are kept.",
         )
-    revised = [task for task in new if task.engine and not dropped.isdisjoint(_keys_before_revision(task))]
-    if revised:
-        note(
-            outcome,
-            f"{len(revised)} run(s) of {_labels(task.player for task in revised)} start again, because this release "
-            "sums or draws in another order for them. The old results are kept, and have the same distribution.",
-        )
-    if (others := len(dropped) - len(restarted) - len(revised)) > 0:
+    if len(dropped) > len(restarted):
         files = sorted({file for task in new for code in task.player.reached for file in code.files})
         note(
             outcome,
-            f"{others} stored run(s) are not part of this study, or their settings, metrics or "
+            f"{len(dropped) - len(restarted)} stored run(s) are not part of this study, or their settings, metrics or "
             "code changed. They are kept, and return to the results if a later study in this folder includes them."
             + (f" These files count as code: {', '.join(files)}." if files else ""),
         )
 
 
-def _keys_before_revision(task: Task) -> set[str | None]:
-    earlier = dataclasses.replace(task, engine=0)
-    return {earlier.key(), earlier.first_key()}
+def _explain_revisions(dropped: list[dict[str, Any]], todo: dict[Task, int], outcome: Outcome) -> set[str]:
+    """Returns the keys of the dropped runs that no revision accounts for."""
+    place, revisions = operator.itemgetter("env", "label", "preset", "seed", "mdp"), ("revision", "engine")
+    new = {place(listing := task.listing()): (task, listing) for task, done in todo.items() if dropped and not done}
+    revised = {
+        run["key"]: new[place(run)][0].player
+        for run in dropped
+        if place(run) in new and any(run.get(name) != new[place(run)][1].get(name) for name in revisions)
+    }
+    if revised:
+        note(
+            outcome,
+            f"{len(revised)} run(s) of {_labels(revised.values())} start again, because their agent or its engine has "
+            "a new revision, which gives other numbers. The old results are kept.",
+        )
+    return {run["key"] for run in dropped} - revised.keys()
 
 
 def _has_moment(longer: Record, task: Task) -> bool:

@@ -104,7 +104,9 @@ def _revived(
     chosen = {name: value for name, value in run["params"].items() if name not in usual or value != usual[name]}
     player = start(TabularEnv(mdp), cls, run["episodes"], run["seed"], chosen | given, metrics=metrics)
     marks = agent_marks(cls, None if is_ready_made(cls) else Identity(cls, params).digest, params)
-    is_same = all(run.get(name) == marks.get(name) for name in {*marks, "revision"}) and plain(params) == run["params"]
+    # A state is stored by its meaning, so it opens under a later revision, which could not replay it.
+    marks.pop("revision", None)
+    is_same = all(run.get(name) == mark for name, mark in marks.items()) and plain(params) == run["params"]
     if is_same and stored.state and stored.done == run["episodes"] and player.resumable:
         player.resumable.restore(stored.state)
         return player

@@ -61,9 +61,9 @@ class Outcomes:
         """(tables, S, A): each row's mean of a quantity that is given for every entry."""
         return np.add.reduceat(self.probability * per_entry, self.starts[:-1]).reshape(self.shape)
 
-    def dense(self, row_length: int = 0) -> np.ndarray:
-        """(tables, S, A, S), or with longer rows that end in zeros."""
-        length, count = max(row_length, self.shape[1]), len(self.starts) - 1
+    def dense(self) -> np.ndarray:
+        """(tables, S, A, S)."""
+        length, count = self.shape[1], len(self.starts) - 1
         if count * length > MAX_ENTRIES:
             raise RegretlabError(
                 f"A dense P would have {count * length:,} entries ({amount(8 * count * length)}); "

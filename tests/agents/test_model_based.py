@@ -6,6 +6,7 @@ from reference import SHAPES, Data, noise
 from scipy import optimize, special, stats
 
 import regretlab as rl
+from regretlab.agents import agent_class
 
 shapes = pytest.mark.parametrize("shape", [SHAPES[0], SHAPES[1], SHAPES[3], SHAPES[5]], ids=str)
 
@@ -257,3 +258,21 @@ def test_tuned_sos_ops_rl_draws_anew_when_a_count_has_grown_by_a_hundredth():
 def test_dense_tables_that_would_not_fit_are_refused(name):
     with pytest.raises(rl.RegretlabError, match="do not fit"):
         rl.make_agent(name, rl.Problem(20_000, 2, 2, 1), 10, 0)
+
+
+@pytest.mark.parametrize("name", ["mvp", "ucrl2", "k-learning", "sos-ops-rl"])
+def test_a_subclass_that_adds_a_prior_to_the_counts_is_heard(name):
+    """The built-in classes sum only over the states that they have seen."""
+
+    def setup(self, problem, p):
+        parent.setup(self, problem, p)
+        self.counts[..., 19] += 5
+
+    parent, values = agent_class(name), []
+    for cls in (parent, type("WithPrior", (parent,), {"setup": setup})):
+        agent = rl.make_agent(cls, rl.Problem(20, 1, 2, 10), 10, 0, scale=1e-3)
+        for step in [(0, 0, 0, 0.0, 1), (1, 1, 0, 0.0, 1), (1, 19, 0, 1.0, 1)] * 64:
+            agent.observe(*step)
+        agent.plan()
+        values.append(agent.Q[0, 0, 0])
+    assert values[1] - values[0] > 0.03

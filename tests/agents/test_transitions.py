@@ -81,6 +81,19 @@ def test_the_pool_holds_whatever_one_episode_brings(monkeypatch):
         assert m.runs.max() <= len(m.seen.counts) and player.agent.transition_counts[0].sum() == 2000 * stop
 
 
+def test_ctrl_c_while_room_is_made_loses_no_count(monkeypatch):
+    def interrupted(*arguments):
+        lay_out(*arguments)
+        raise KeyboardInterrupt
+
+    agent, lay_out = Data(S=40, visits=500).agent("psrl"), transitions._lay_out
+    before = agent.transition_counts
+    monkeypatch.setattr(transitions, "_lay_out", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        transitions.make_room(agent._machine.model)
+    assert np.array_equal(agent.transition_counts, before)
+
+
 class Marginal(rl.Planner):
     """Q_0 and Q_2 are the sampled chances of reaching a marked state."""
 

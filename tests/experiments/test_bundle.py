@@ -218,9 +218,12 @@ def test_an_unfinished_study_says_so_to_both_sides(here):
 
 
 @pytest.mark.parametrize("sample", ["study-v1", "study-v1-listed"])
-def test_a_folder_of_the_first_release_verifies(sample, here):
+def test_a_folder_of_the_first_release_verifies_but_for_its_revised_runs(sample, here):
     contents = rl.bundle(STORED / sample, "b.zip")
-    assert len((found := verify("b.zip")).recomputed) == contents.runs and found, found
+    assert len((found := verify("b.zip")).recomputed) == contents.runs
+    revised = {"psrl"} | ({"strong-euler"} if "listed" in sample else set())
+    assert {"psrl"} <= {each.where.split()[0] for each in found.differences} <= revised
+    assert "The revision of the engine for psrl was 0, and is 1 in this release." in found.causes
 
 
 @pytest.mark.slow

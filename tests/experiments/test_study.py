@@ -213,7 +213,7 @@ def test_a_corrected_agent_is_computed_anew_and_a_damaged_mdp_rewritten(monkeypa
     study()
     (file := next(Path("out/mdps").iterdir())).write_bytes(b"")
     monkeypatch.setattr(rl.Agent, "revision", 1)
-    with pytest.warns(rl.RegretlabWarning, match="are kept"):
+    with pytest.warns(rl.RegretlabWarning, match="has a new revision, .* are kept"):
         assert study().computed == 2
     assert rl.load_mdp(file).n_states == 6
 

@@ -141,14 +141,15 @@ def test_a_study_opens_and_its_checkpoints_go_on_unless_the_engine_has_changed_f
     assert rl.load_results("old").episode.max() == 100
     files = {file: file.read_bytes() for file in Path("old/runs").iterdir()}
     longer = narrow_study("old/study.toml", episodes=200)
-    with pytest.warns(rl.RegretlabWarning, match=f"^{revised} run.s. of .*psrl start again, because this release"):
+    with pytest.warns(rl.RegretlabWarning, match=f"^{revised} run.s. of .*psrl start again, because their agent"):
         assert longer.run("old", 1).episodes_played == 100 * going_on + 200 * revised
     longer.run("new", 1)
     pd.testing.assert_frame_equal(results("old"), results("new"), check_exact=True)
     assert sum(file.read_bytes() == content for file, content in files.items()) == revised
 
 
-def test_a_revised_agent_is_given_back_from_its_old_checkpoint(here):
+def test_a_revised_agent_is_given_back_from_its_old_checkpoint(here, monkeypatch):
+    monkeypatch.setattr(rl.agents.PSRL, "revision", 1)  # as well as the engine's
     shutil.copytree(STORED / "study-v1-listed", "old")
     run = rl.load_run("old", "pooled.npz", "psrl")
     assert run.learner.visits.sum() == 100 * run.mdp.horizon and run.learner.plan().shape == run.mdp.shape[:2]
