@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 /* Pair i is action i / S in state i % S. Its j-th successor is entry j * S * A + i of `to` and `p`. */
-double plan(long episodes, int S, int A, int H, int B, const int *to, const double *p, double *r, double *V, int *policy) {
+double plan(long episodes, int S, int A, int H, int B, const int *restrict to, const double *restrict p,
+            double *restrict r, double *restrict V, int *restrict policy) {
     int pairs = S * A;
     double *Q = malloc(pairs * sizeof *Q);
     while (episodes--) {
@@ -12,8 +13,9 @@ double plan(long episodes, int S, int A, int H, int B, const int *to, const doub
             const double *restrict ahead = V + (h + 1) * S;
             double *restrict best = V + h * S;
             int *restrict choice = policy + h * S;
-            for (int j = 0; j < B; j++)
-                for (int i = 0, e = j * pairs; i < pairs; i++, e++) Q[i] = (j ? Q[i] : r[i]) + p[e] * ahead[to[e]];
+            for (int i = 0; i < pairs; i++) Q[i] = r[i] + p[i] * ahead[to[i]];
+            for (int e = pairs; e < B * pairs; e += pairs)
+                for (int i = 0; i < pairs; i++) Q[i] += p[e + i] * ahead[to[e + i]];
             for (int s = 0; s < S; s++) best[s] = Q[s], choice[s] = 0;
             for (int a = 1; a < A; a++)
                 for (int s = 0; s < S; s++) {
