@@ -178,7 +178,8 @@ def test_a_study_with_runs_of_format_2_goes_on(users_module):
     assert results("own").groupby("agent").episode.max().tolist() == [100] * 3
     longer = narrow_study("own/study.toml", episodes=200)
     with warnings.catch_warnings(action="ignore", category=rl.RegretlabWarning):
-        assert longer.run("own", 1).episodes_played == (300 if sys.version_info[:2] == (3, 11) else 500)
+        played = longer.run("own", 1).episodes_played
+    assert played == (400 if sys.version_info[:2] == (3, 11) else 600)  # bayes-ucbvi is revised, so it starts again
     longer.run("new", 1)
     pd.testing.assert_frame_equal(results("own"), results("new"), check_exact=True)
 
