@@ -16,6 +16,7 @@ from ._deep import RegretCallback as RegretCallback
 from ._deep import policy_table as policy_table
 from ._files import load_mdp as load_mdp
 from ._files import save_mdp as save_mdp
+from ._league import league_panel as league_panel
 from ._loops import Run as Run
 from ._loops import Snapshot as Snapshot
 from ._loops import check_agent as check_agent
