@@ -14,8 +14,12 @@ from ._bundle import bundle as bundle
 from ._bundle import verify as verify
 from ._deep import RegretCallback as RegretCallback
 from ._deep import policy_table as policy_table
+from ._falsify import Finding as Finding
+from ._falsify import falsify as falsify
 from ._files import load_mdp as load_mdp
 from ._files import save_mdp as save_mdp
+from ._league import League as League
+from ._league import league as league
 from ._league import league_panel as league_panel
 from ._loops import Run as Run
 from ._loops import Snapshot as Snapshot

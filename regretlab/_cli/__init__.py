@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from regretlab._cli import browse, bundles, common, inspection, reporting, studies, theory, tuning
+from regretlab._cli import browse, bundles, common, contests, inspection, reporting, studies, theory, tuning
 
 app = typer.Typer(
     help="The exact regret of learners on finite-horizon tabular MDPs.",
@@ -25,6 +25,8 @@ app.command("bundle")(bundles.bundle)
 app.command("verify")(bundles.verify)
 app.command("tune")(tuning.tune)
 app.command("audit")(theory.audit)
+app.command("falsify")(contests.falsify)
+app.command("league")(contests.league)
 app.command("reproduce")(theory.reproduce)
 
 

@@ -19,6 +19,7 @@ EnvArguments = Annotated[
 AgentParams = Annotated[
     list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the agent.")
 ]
+Preset = Annotated[str | None, typer.Option(help="Short for --param preset=NAME.")]
 
 
 def given(**options: Any) -> dict[str, Any]:

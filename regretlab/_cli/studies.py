@@ -26,7 +26,7 @@ def run(
     arg: common.EnvArguments = None,
     horizon: Annotated[int | None, common.count_option("Short for --arg horizon=H.")] = None,
     param: common.AgentParams = None,
-    preset: Annotated[str | None, typer.Option(help="Short for --param preset=NAME.")] = None,
+    preset: common.Preset = None,
     grid: Annotated[
         list[str] | None, typer.Option(metavar="NAME=A,B", help="A parameter of the agents to sweep.")
     ] = None,

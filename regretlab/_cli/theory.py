@@ -23,7 +23,7 @@ def audit(
     arg: common.EnvArguments = None,
     horizon: Annotated[int | None, common.count_option("Short for --arg horizon=H.")] = None,
     param: common.AgentParams = None,
-    preset: Annotated[str | None, typer.Option(help="Short for --param preset=NAME.")] = None,
+    preset: common.Preset = None,
     figure: Annotated[
         Path | None, typer.Option(help="Draw where regret was paid.", callback=common.figure_path)
     ] = None,

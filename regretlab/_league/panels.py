@@ -1,6 +1,7 @@
 """The league's problems, lengths and seeds. Published scores depend on them: to change one, add a panel beside it."""
 
 import copy
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from regretlab._base import RegretlabError, check_count
@@ -13,15 +14,11 @@ DETERMINISTIC = ("deep sea", "lock", "minigrid")
 
 
 class Round(NamedTuple):
+    name: str  # of its study's folder
     episodes: int
     seeds: int
-    only: tuple[str, ...] = ()  # the labels of its problems, if not all
+    problems: Collection[str]
 
-
-ROUNDS = {
-    1: (Round(10**4, 20),),
-    2: (Round(10**4, 20), Round(10**5, 10), Round(10**6, 10, ("gap", "bandit", "noisy bandit"))),
-}
 
 # Each problem is a family with its arguments, or a function.
 _PROBLEMS: dict[int, dict[str, Any]] = {
@@ -57,6 +54,15 @@ _PROBLEMS: dict[int, dict[str, Any]] = {
         "minigrid": problems.minigrid_room,
     },
 }
+ROUNDS = {
+    1: (Round("short", 10**4, 20, _PROBLEMS[1].keys()),),
+    2: (
+        Round("short", 10**4, 20, _PROBLEMS[2].keys()),
+        Round("long", 10**5, 10, _PROBLEMS[2].keys() - DETERMINISTIC),
+        Round("long-deterministic", 10**5, 5, DETERMINISTIC),
+        Round("longest", 10**6, 10, ("gap", "bandit", "noisy bandit")),
+    ),
+}
 
 
 def check_panel(panel: Any) -> int:
@@ -77,5 +83,7 @@ def league_panel(panel: int = NEWEST) -> list[dict[str, Any]]:
         else:
             family, args = problem
             args = copy.deepcopy(args) | {"instance_seed": FIRST_INSTANCE[panel]}
-            envs.append({"id": family, "args": args, "label": label, "instance_per_seed": takes_instance_seed(*problem)})
+            envs.append(
+                {"id": family, "args": args, "label": label, "instance_per_seed": takes_instance_seed(*problem)}
+            )
     return envs

@@ -38,6 +38,7 @@ from .settings import describe as describe
 from .statistics import BANDS as BANDS
 from .statistics import count_stuck as count_stuck
 from .statistics import describe_band as describe_band
+from .statistics import is_stuck as is_stuck
 from .statistics import mean_interval as mean_interval
 from .statistics import regret_interval as regret_interval
 from .style import Style as Style

@@ -180,7 +180,7 @@ class _Auditor:
             raise RegretlabError("The claim 'certificate' needs the agent's method certificate(s), giving (low, high).")
 
 
-def _claims(given: Any, agent: Any) -> list[str] | None:
+def claims_of(given: Any, agent: Any) -> list[str] | None:
     """The user's claims, else the agent's, else None."""
     what = "claims" if given is not None else f"{type(agent).__name__}.claims"
     if (claims := getattr(agent, "claims", None) if given is None else given) is None:
@@ -232,7 +232,7 @@ def audit(
     delta = player.agent.params.get("delta") if isinstance(player.agent, WithPresets) else None
     delta = delta if isinstance(delta, float) and 0 < delta < 1 else 0.05  # a rule's may be anything
     player.watch(("regret_paid",))
-    auditor = _Auditor(true_env(env).mdp, _claims(claims, player.agent), delta)
+    auditor = _Auditor(true_env(env).mdp, claims_of(claims, player.agent), delta)
     with progress_bar(agent_name(agent), episodes, progress) as show:
         for done in range(0, episodes, every):
             auditor.inspect(done + 1, *player.preview())

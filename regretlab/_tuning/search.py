@@ -146,7 +146,7 @@ def _search(
     import optuna
 
     settings, scores = dict[int, dict[str, Any]](), dict[int, Score]()
-    with _quiet():
+    with quiet_optuna():
         sampler = optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=min(2 * _ROUND, (trials + 1) // 2))
         search = optuna.create_study(sampler=sampler)
     for number, begin in enumerate(range(0, trials, _ROUND), 1):
@@ -154,14 +154,14 @@ def _search(
         batch = {j: fixed | axes.suggest(trial) for j, trial in asked.items()}
         settings |= batch
         scores |= played.play(f"round-{number}", batch, first_seed, seeds)
-        with _quiet():
+        with quiet_optuna():
             for j, trial in asked.items():
                 search.tell(trial, scores[j].score)
     return settings, scores
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet_optuna() -> Iterator[None]:
     from optuna import logging
 
     before = logging.get_verbosity()

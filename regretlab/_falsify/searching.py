@@ -1,0 +1,88 @@
+"""`falsify`: its arguments, checked."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from regretlab._base import RegretlabError, check_choice, check_count, check_real, parse_count, progress_bar
+from regretlab._falsify.evidence import Contest, Side
+from regretlab._falsify.finding import Finding, finding_of
+from regretlab._falsify.hunting import Hunt
+from regretlab._loops import find_agent, start
+from regretlab._theory import claims_of
+from regretlab.agents import WithPresets, agent_name
+from regretlab.envs import TabularEnv
+from regretlab.mdp import MDP
+
+GOALS = ("regret", "stuck", "claims")
+_SECONDS = 120
+
+
+def falsify(
+    agent: str | type,
+    params: Mapping[str, Any] | None = None,
+    *,
+    goal: str | None = None,
+    reference: str | type = "psrl",
+    reference_params: Mapping[str, Any] | None = None,
+    ratio: float = 5,
+    claims: Iterable[str] | None = None,
+    episodes: int = 10_000,
+    seconds: float | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> Finding:
+    """Search small MDPs for one that breaks an agent. What it finds is shrunk, and confirmed on fresh seeds.
+
+    Finding nothing proves nothing: it searches stationary MDPs of at most 8 states, behind a corridor of up to 16.
+    If the agent or the reference is a bandit agent, it searches bandits.
+
+    Args:
+        agent, params: as in `run`.
+        goal: what to steer for. "regret": at least `ratio` times the reference's regret. "stuck": more runs whose
+            regret turns linear than the reference has. "claims": a claim fails in more runs than the agent's `delta`
+            allows, or than 5% if it has none. By default it steers for the first, and reports any of the three.
+        reference, reference_params: the agent that it is compared with.
+        claims: as in `audit`; by default the agent's attribute `claims`.
+        episodes: of each run. A lock onto a wrong policy stands out more in a longer one.
+        seconds: the time for the whole search: two minutes, unless `trials` is given.
+        trials: how many MDPs to try. Without `seconds`, the same call then gives the same result on any machine.
+        seed: fixes which MDPs are tried, in which order, and on which seeds.
+        progress: as in `run`.
+    """
+    began, episodes, seed = time.monotonic(), parse_count("episodes", episodes, 20), check_count("seed", seed, 0)
+    trials, ratio = None if trials is None else parse_count("trials", trials), check_real("ratio", ratio, 1)
+    usual = math.inf if trials else _SECONDS
+    seconds = usual if seconds is None else check_real("seconds", seconds, 0, strict=True)
+    goals = GOALS if goal is None else (check_choice("goal", goal, GOALS),)
+
+    (own, learner), (other, _) = _side(agent, params, episodes), _side(reference, reference_params, episodes)
+    claimed = claims_of(claims, learner) or []
+    if not claimed and goal == "claims":
+        raise RegretlabError(f"{own.name} makes no claims. Give some, such as claims=['optimism'].")
+    if (claims is None and goal in ("regret", "stuck")) or not claimed:
+        claimed, goals = [], tuple(each for each in goals if each != "claims")
+    delta = learner.params.get("delta") if isinstance(learner, WithPresets) else own.params.get("delta")
+    contest = Contest(
+        own, other, episodes, ratio, claimed, delta if isinstance(delta, float) and 0 < delta < 1 else 0.05
+    )
+    hunt = Hunt(
+        contest, goals, any(getattr(side.cls, "bandit_rival", "") for side in (own, other)), seed, began, seconds
+    )
+    with progress_bar(f"falsify {own.name}", 1, progress) as show:
+        hunt.search(trials, lambda done: show(max(done / (trials or math.inf), (time.monotonic() - began) / seconds)))
+        return finding_of(hunt.verdict(), goals, episodes, len(hunt.tried))
+
+
+def _side(agent: str | type, params: Any, episodes: int) -> tuple[Side, Any]:
+    """It is built once on a small bandit, so that a mistake shows before the search."""
+    if not isinstance(params, Mapping | None):
+        raise RegretlabError(f"Parameters must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
+    cls, params = find_agent(agent, Path.cwd()), dict(params or {})
+    learner = start(TabularEnv(MDP([[[1], [1]]], [[0, 1]], 1)), cls, episodes, 0, dict(params)).agent
+    settings = ", ".join(str(value) if name == "preset" else f"{name}={value}" for name, value in params.items())
+    name = agent_name(agent).rpartition(":")[2] + f" ({settings})" * bool(settings)
+    return Side(cls, params, name), learner

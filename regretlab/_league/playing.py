@@ -1,0 +1,87 @@
+"""`league`: the entrants play a panel as studies, and meet the built-in agents' shipped results."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from regretlab._base import RegretlabError, check_choice, parse_count, printable
+from regretlab._league import shipped
+from regretlab._league.panels import NEWEST, ROUNDS, Round, check_panel, league_panel
+from regretlab._league.standings import League, Result
+from regretlab._plots import is_stuck
+from regretlab._study import AgentEntry, Study, building_once, design_of, stored_runs
+
+
+def league(
+    agents: Sequence[Any] = (),
+    opponents: Sequence[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    panel: int = NEWEST,
+    episodes: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: bool | None = None,
+) -> League:
+    """Rank agents among the built-in ones, whose results ship with regretlab. Only `agents` are run.
+
+    Panel 2 takes 18 million episodes of an agent, and 30 million more on its three smallest problems.
+
+    Args:
+        agents: the entrants, as in a study: names, import paths, classes, or dicts with "name", "params" and "label".
+            With none, the result is the built-in agents' table.
+        opponents: the names of built-in agents; by default all but the bandit agents.
+        out: a folder for the entrants' studies. The same call resumes there. By default nothing is kept.
+        panel: 1 or 2, as for `league_panel`.
+        episodes: leave out the rounds that are longer than this, as 10**4 does for a slow agent.
+        jobs, scheduler, progress: as in `Study.run`.
+    """
+    rounds = _rounds(panel := check_panel(panel), episodes)
+    agents = list(agents) if isinstance(agents, list | tuple) else [agents]
+    known = shipped.results(panel)
+    opponents = list(known) if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
+    opponents = [check_choice("opponent", name, known) for name in opponents]
+    if not agents and not opponents:
+        raise RegretlabError("A league needs an agent or an opponent.")
+
+    entered = list[Result]()
+    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder, building_once():
+        for each in rounds if agents else ():
+            study = study_of(panel, each, agents)
+            _check_labels(design_of(study).agents, opponents)
+            study.run(part := Path(folder).expanduser() / f"{each.name}-{panel}", jobs, scheduler, progress)
+            entered += _results(part)
+    replaced, lengths = {(run.agent, run.preset) for run in entered}, [each.episodes for each in rounds]
+    met = [run for name in dict.fromkeys(opponents) for run in known[name] if run.episode in lengths]
+    return League.of(panel, entered, [run for run in met if (run.agent, run.preset) not in replaced])
+
+
+def study_of(panel: int, part: Round, agents: Sequence[Any]) -> Study:
+    envs = [env for env in league_panel(panel) if env["label"] in part.problems]
+    return Study(envs, agents, part.episodes, part.seeds)
+
+
+def _rounds(panel: int, longest: int | None) -> list[Round]:
+    rounds = ROUNDS[panel]
+    if longest is not None and (longest := parse_count("episodes", longest)) < rounds[0].episodes:
+        raise RegretlabError(
+            f"The shortest round has {rounds[0].episodes:,} episodes, so episodes cannot be {longest}."
+        )
+    return [each for each in rounds if longest is None or each.episodes <= longest]
+
+
+def _check_labels(entries: list[AgentEntry], opponents: list[str]) -> None:
+    for entry in entries:
+        if entry.label in opponents and (entry.source != entry.label or entry.params.keys() - {"preset"}):
+            raise RegretlabError(f"An entrant is labelled {entry.label!r}, as an opponent is. Give it another label.")
+
+
+def _results(folder: Path) -> Iterator[Result]:
+    for run, _, record in stored_runs(folder):
+        record, values = record.up_to(run["episodes"]), (run["optimal_value"], run["uniform_value"])
+        names = run["env"], printable(run["label"], keep="\t\n\r"), run["preset"]
+        stuck = is_stuck(record.episodes, record.regret, values[0] - values[1])
+        yield Result(*names, run["seed"], run["episodes"], record.regret[-1], stuck, record.info["measure"], *values)
