@@ -14,7 +14,15 @@ from regretlab._base import Format, RegretlabError, RegretlabWarning, require, w
 from regretlab._code import Identity
 from regretlab._native import compile_errors, source_hashes
 from regretlab.agents._engine.estimates import dense_transitions, next_bonus
-from regretlab.agents._engine.formula import DECLARED, Formula, Function, constants_of, functions_of, is_ours
+from regretlab.agents._engine.formula import (
+    DECLARED,
+    Formula,
+    Function,
+    constants_of,
+    declared_by,
+    functions_of,
+    is_ours,
+)
 from regretlab.agents._engine.kernels import DRAWN
 from regretlab.agents._engine.machine import Engine
 from regretlab.agents._engine.model import by_state
@@ -100,7 +108,7 @@ class Agent(WithPresets, Views):
             with compile_errors(f"A helper of {name}"):
                 for each in identities:
                     each.refresh_compiled()
-        declared: dict[str, Any] = {key: _names(cls, key, functions) for key in DECLARED}
+        declared: dict[str, Any] = {key: _names(cls, key, p["preset"], functions) for key in DECLARED}
         formula = Formula(
             tuple(functions.items()),
             cls._learns_Q,
@@ -219,9 +227,9 @@ def engine_revision(agent: Any) -> int:
 _FIRST_TABLES = ("_x", "_model", "_kernels", "_digest")  # what a pickle of release 0.1 holds in place of a state
 
 
-def _names(cls: type, key: str, functions: Mapping[str, Function]) -> tuple[str, ...]:
+def _names(cls: type, key: str, preset: str, functions: Mapping[str, Function]) -> tuple[str, ...]:
     """A class's names for the values that one of its formulas returns, if it has that formula under this preset."""
-    names = getattr(cls, key, ()) if DECLARED[key] in functions else ()
+    names = declared_by(cls, key, preset) if DECLARED[key] in functions else ()
     is_list = isinstance(names, tuple | list) and all(isinstance(name, str) for name in names)
     if not is_list or not all(
         n.isidentifier() and n[0] != "_" and n != "value" and not keyword.iskeyword(n) for n in names

@@ -23,8 +23,8 @@ class Planner(Agent):
         value(x, c)           for each (h, s), after the maximum: V, then each of `per_state`
         posterior(x, own, c)  for each pair: a and b of the Beta from which `x.sampled_r` is drawn
 
-    Only `backup` is needed. `backup_theory` replaces it under that preset, and so for any formula and preset.
-    docs/own-agents.md lists all that `x` holds.
+    Only `backup` is needed. `backup_theory` replaces it under that preset, and so for any formula, any preset
+    and the attributes below. docs/own-agents.md lists all that `x` holds.
 
     Attributes:
         carry: values that are carried backward at the greedy action, as V is. `x.next_NAME` is their expectation.

@@ -97,6 +97,12 @@ def functions_of(cls: Any, preset: str) -> dict[str, Function]:
     return found
 
 
+def declared_by(cls: type, key: str, preset: str) -> Any:
+    """An attribute such as `carry`. As with formulas, `carry_theory` takes its place under that preset."""
+    found = (vars(each)[name] for each in cls.__mro__ for name in _variants(each, key, preset) if name in vars(each))
+    return next(found, ())
+
+
 def constants_of(cls: type) -> Function:
     """The class's `constants`, past any ordinary method of that name."""
     for base in cls.__mro__:

@@ -113,6 +113,24 @@ def chosen(m: Struct, h: int, row: Table, out: Table) -> None:
 
 
 @kernel
+def highest(m: Struct, h: int, row: Table, out: Table) -> None:
+    """out[s] = the largest row[s, a] of a legal action. It must follow `greedy`, and spoils the illegal entries."""
+    for i in blocks(0, m.pairs):
+        row[i] = where(m.Q[h, i] > -math.inf, row[i], -math.inf)
+    if m.S == 1:
+        best = zeros(block(0)) - math.inf
+        for i in blocks(0, m.pairs):
+            best = max(best, where(m.arm[i] >= 0.0, row[i], -math.inf))
+        out[0] = lane_max(best)
+        return
+    for i in blocks(0, m.stride):
+        value = row[i]
+        for a in range(1, m.A):
+            value = max(row[_same_states(m, i, a)], value)
+        out[i] = value
+
+
+@kernel
 def best_value(m: Struct, h: int, s: int) -> float:
     """max_a Q_h(s, a), which is 0 after the last step."""
     if h == m.H:

@@ -90,6 +90,7 @@ class Kernels:
         revisit: fills the `per_pair` tables from the counts; None if there are none.
         fields: all that the formulas read of their `x`.
         sums: the tables that hold expectations at one step, and the `terms` that are summed for them.
+        maxima: the carried values whose largest over the actions is read.
     """
 
     def __init__(self, formula: Formula) -> None:
@@ -103,6 +104,7 @@ class Kernels:
         self.sums = [
             name for name in self._moments if any(f"x.sum_{name}[" in e for e in self._read.get("backup", {}).values())
         ]
+        self.maxima = [name for name in formula.carry if f"max_{name}" in self.fields]
         self.terms = [name for name in self.sums if self._moments[name][1]]
 
         texts = {}
@@ -140,8 +142,10 @@ class Kernels:
         f = self._formula
         if hook == "learn":
             return _STEP | ({"next_value": "induction.best_value(m, h + 1, s_next)"} if f.learns_Q else {})
+        if hook == "value":
+            return _STATE | {f"max_{name}": f"x.highest_{name}[i]" for name in f.carry}
         if hook != "backup":
-            return {"value": _STATE, "visit": _PAIR | {"state_n": "state_n"}}.get(hook, _PAIR)
+            return {"visit": _PAIR | {"state_n": "state_n"}}.get(hook, _PAIR)
         fields = _ENTRY | DRAWN | {name: name for name in _OVER_STATES}
         fields |= {name: f"max({fields[name]}, x.z_floor)" for name in ("z", "pooled_z") if f.floored}
         fields |= {f"next_{name}": f"x.sum_{name}[i]" for name in self._moments}
@@ -223,6 +227,7 @@ class Kernels:
         else:
             backup = _loop(pairs, *backup)
         after = [f"induction.chosen(m, h, x.by_pair_{name}, x.values_{name}[h])" for name in f.carry]
+        after += [f"induction.highest(m, h, x.by_pair_{name}, x.highest_{name})" for name in self.maxima]
         value = self._call("value", ["m.V[h, i]", *(f"x.values_{name}[h, i]" for name in f.per_state)])
         after += _loop(states if lanes else "for i in range(m.S):", *value)
         if self._is_checked:

@@ -111,6 +111,7 @@ class Engine:
             ("by_pair", f.carry, (m.pairs,)),
             ("sum", k.sums, (m.pairs,)),
             ("term", k.terms, m.is_state.shape),
+            ("highest", k.maxima, m.is_state.shape),
         ]:
             shapes |= {f"{kind}_{name}": shape for name in names}
         fields: dict[str, Any] = {name: table(*shape) for name, shape in shapes.items()}

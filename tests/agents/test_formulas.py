@@ -45,13 +45,13 @@ class Everything(rl.Planner):
         return Q, Q - abs(x.z), x.inv_root_n
 
     def value(x, c):
-        return 0.9 * x.V, x.arrivals / 100 + x.steps_left
+        return 0.9 * x.V, x.arrivals / 100 + x.steps_left + x.max_error
 
 
 class OneByOne(Everything):
     def value(x, c):
         if x.arrivals >= 0:  # a branch, so no formula of this agent can work on lanes
-            return 0.9 * x.V, x.arrivals / 100 + x.steps_left
+            return 0.9 * x.V, x.arrivals / 100 + x.steps_left + x.max_error
         return 0.0, 0.0
 
 
@@ -73,6 +73,7 @@ def test_formulas_see_what_they_are_promised(cls, shape):
         Q = 0.1 * (moments + rest) + z[h] + (d.n[h] == 0)
         chosen = np.arange(d.S), Q.argmax(1)
         V, W, E, g = 0.9 * Q[chosen], (Q - abs(z[h]))[chosen], d.n1[h][chosen] ** -0.5, arrivals[h] / 100 + d.H - h
+        g = g + (d.n1[h] ** -0.5).max(1)
         np.testing.assert_allclose(agent.Q[h], Q, rtol=1e-9)
         np.testing.assert_allclose(agent.lower_V[h], W, rtol=1e-9, atol=1e-9)
     assert agent._machine.kernels.plans[0].__name__.startswith("plan_on_lanes") == (cls is Everything)
