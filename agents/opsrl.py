@@ -24,7 +24,7 @@ class OPSRL(Planner):
     name = "opsrl"
     presets = {
         "paper": {"samples": 8},
-        "tuned": {"samples": 8, "width": 0.826, "burn_in": 0.23},
+        "tuned": {"samples": 8, "width": 0.847, "burn_in": 0.577},
         "narrow": {"samples": 8, "width": 0.6, "burn_in": 0.5},
     }
     space = {"width": (0.4, 1.5), "burn_in": (0.01, 0.8)}
@@ -62,10 +62,10 @@ class BayesUCBVI(OPSRL):
     name = "bayes-ucbvi"
     presets = {
         "paper": {"samples": 64, "quantile": 0.85},
-        "tuned": {"samples": 64, "quantile": 0.85, "width": 1.43, "burn_in": 0.287},
+        "tuned": {"samples": 64, "quantile": 0.85, "width": 1.26, "burn_in": 0.327},
         "narrow": {"samples": 64, "quantile": 0.85, "width": 1.2, "burn_in": 0.25},
     }
-    # With less of either, about 1% of runs get stuck: too few for a search of 16 trials to see.
+    # With less of either, about 1% of runs get stuck: too few for the early stages of a search to see.
     space = {"width": (1.0, 2.5), "burn_in": (0.25, 1.5)}
     per_pair = ("stretch",)
 

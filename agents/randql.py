@@ -33,7 +33,7 @@ class RandQL(Algorithm):
     name = "randql"
     presets = {
         "paper": {"ensemble": 10, "kappa": 1.0, "sampled": False},
-        "tuned": {"ensemble": 10, "width": 0.137, "burn_in": 0.839, "sampled": True},
+        "tuned": {"ensemble": 10, "width": 0.288, "burn_in": 0.518, "sampled": True},
     }
     limits = {"ensemble": range(1, 2**31), "kappa": (0, 1e30)}
     space = {"width": (0.12, 0.8), "burn_in": (0.05, 1.0)}

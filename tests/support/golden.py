@@ -21,6 +21,13 @@ MODELS = ("dense", "dense-stationary", "listed", "listed-stationary", "one-state
 BANDITS = ("arms", "gaussian-arms")
 EPISODES = 400
 BRIEF = {("sos-ops-rl", "paper", on): 20 for on in ("listed", "listed-stationary")}  # it draws 556 rows for each pair
+# An entry pins a formula. These agents keep the constants that their entries were recorded with.
+CONSTANTS = {
+    "amb": {"width": 0.351, "burn_in": 0.38},
+    "randql": {"width": 0.137, "burn_in": 0.839},
+    "opsrl": {"width": 0.826, "burn_in": 0.23},
+    "bayes-ucbvi": {"width": 1.43, "burn_in": 0.287},
+}
 DEEP = {"ppo": {"n_steps": 32}, "a2c": {}, "dqn": {"learning_starts": 40}}
 
 
@@ -58,7 +65,10 @@ def cases(name):
                 key = f"{name}, revision {agent.revision}, {recorded_as(agent)}, scale {scale}, {on}"
                 key += engine_mark(name, on, preset=preset)
                 key += f", {BRIEF[name, preset, on]} episodes" if (name, preset, on) in BRIEF else ""
-                found[key] = on, {"preset": preset, "scale": scale}
+                found[key] = (
+                    on,
+                    {"preset": preset, "scale": scale} | (CONSTANTS.get(name, {}) if preset == "tuned" else {}),
+                )
     return found
 
 
