@@ -12,10 +12,60 @@ from regretlab._reproduce.league import score, solves_deep_sea
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
-@pytest.mark.parametrize("preset", rl.agents.Recommended.presets)
-def test_the_formula(shape, preset):
+def test_the_formula(shape):
     d = Data(**shape, visits=2000)
-    agent = d.agent("recommended", preset=preset, width=0.9, burn_in=1.5)
+    agent, V, M = d.agent("recommended", width=0.7, burn_in=0.2, scale=0.9), np.zeros(d.S), np.zeros(d.S)
+    for h in reversed(range(d.H)):
+        n, P = d.n1[h], d.P[h]
+        N = np.maximum(d.n[h].sum(1, keepdims=True), n)
+        x = np.log(1 + N / n)
+        u = 1 - np.exp(-np.max([0.49 * x, np.log(N / (d.A * n)), np.log(d.k / n) - 5], axis=0) / n)
+        m, s2 = d.r[h] + P @ M, d.r_var[h] + d.variance(h, M)
+        above = np.maximum(np.minimum(V.max(), V.mean() + x * V.std() / 5) - P @ M, 0)
+        D = 1 - d.r[h] + np.minimum(1, 0.2 * np.maximum(x, np.log(d.k / n))) * above
+        slopes, levels = u * (D - np.minimum(s2 / D, m)), 2 * u * s2
+        doubt = np.vectorize(lambda b, c: np.roots([1, -b, -c]).max())(slopes, levels)
+        Q = m + np.hypot(0.9 * doubt, P @ (V - M))
+        Q = np.where(d.n[h] > 0, np.minimum(Q, 1 + V.max()), d.H - h)
+        np.testing.assert_allclose(agent.Q[h], Q, atol=1e-5)
+        V, M = Q.max(1), m.max(1)
+
+
+def corridor(sure, chance):
+    """Twelve steps with no choice, then a sure reward or a chance of 1."""
+
+    def outcomes(s, a):
+        if s < 12:
+            return [(1, s + 1, 0)]
+        return [(1, s, sure, True)] if a == 0 else [(chance, s, 1, True), (1 - chance, s, 0, True)]
+
+    return rl.MDP.from_function(0, 2, outcomes, 13)
+
+
+def test_a_few_equal_rewards_are_not_trusted():
+    def worst(preset):
+        runs = (rl.run(corridor(0.1, 0.2), "recommended", 5000, seed, {"preset": preset}) for seed in range(20))
+        return max(run.regret[-1] for run in runs)
+
+    assert worst("tuned") < 100 and worst("narrow") > 400  # staying on the sure reward costs 500
+
+
+def test_the_width_reaches_the_rate_of_lai_and_robbins():
+    """An arm that always pays 0.3 beside one of 0.5 must be played about ln(k) / kl(0.3, 0.5) times."""
+    agent, episodes = rl.make_agent("recommended", rl.Problem(1, 2, 1, 10**5), 10**5), 20_000
+    pulls, pattern = [0, 0], ([1, 0], [1, 0, 0, 1, 0, 0, 1, 0, 0, 0])
+    for _ in range(episodes):
+        arm = int(agent.plan().ravel()[0])
+        agent.observe(0, 0, arm, pattern[arm][pulls[arm] % len(pattern[arm])], 0)
+        pulls[arm] += 1
+    kl = 0.3 * np.log(0.3 / 0.5) + 0.7 * np.log(0.7 / 0.5)
+    assert pulls[1] * kl == pytest.approx(np.log(episodes / (2 * pulls[1])), rel=0.2)
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_narrow_formula(shape):
+    d = Data(**shape, visits=2000)
+    agent = d.agent("recommended", preset="narrow", width=0.9, burn_in=1.5)
     z, average = np.broadcast_to(noise(agent), d.n.shape), (sum(step[3] for step in d.steps) + 1) / (len(d.steps) + 2)
     twice = ((d.n[0] if d.pool else d.n) >= 2).sum()
 
