@@ -34,7 +34,7 @@ def falsify(
     from regretlab._falsify import falsify as search
 
     params = common.assignments(param) | common.given(preset=preset)
-    rival = {"reference": reference, "reference_params": common.assignments(reference_param), "ratio": ratio}
+    rival = common.given(reference=reference, reference_params=common.assignments(reference_param), ratio=ratio)
     options = common.given(goal=goal, claims=claim or None, episodes=episodes, seconds=seconds, trials=trials)
     found = search(agent, params, seed=seed, **options | rival)
     if not as_json:  # first, so that a folder that cannot be written loses nothing

@@ -27,7 +27,8 @@ def _runs(ax: Axes, evidence: Evidence) -> None:
         name += ", the reference" * (side is c.reference)
         look, regrets = style_of(ax, (), name, ""), np.array([run.regret for run in runs])
         ax.plot(runs[0].episodes, regrets.T, color=look["color"], alpha=0.25, linewidth=0.6)
-        ax.plot(runs[0].episodes, regrets.mean(axis=0), **look | {"linewidth": 2.5, "marker": "", "zorder": 3})
+        look = look | {"linewidth": 2.5, "marker": "", "zorder": 3}
+        ax.plot(runs[0].episodes, regrets.mean(axis=0), **look)
         name_line(ax, name)
     ax.set(xlabel="Episode", ylabel="Cumulative regret", xlim=(0, c.episodes), ylim=(0, None))
     set_title(ax, f"{len(evidence.own)} fresh runs, and their mean")
@@ -36,12 +37,14 @@ def _runs(ax: Axes, evidence: Evidence) -> None:
 def _payments(ax: Axes, evidence: Evidence, paid: np.ndarray) -> None:
     """Each bar carries its action's outcomes, so that the figure can be read without the MDP."""
     sketch = evidence.sketch
-    pairs = sorted(np.ndindex(len(sketch.states), paid.shape[1]), key=lambda pair: -paid[pair])[:_MOST_BARS]
+    choices = [(s, a) for s, state in enumerate(sketch.states) if len(set(state)) > 1 for a in range(len(state))]
+    pairs = sorted(choices, key=lambda pair: (-paid[pair], -paid[pair[0]].sum()))[:_MOST_BARS]
     colour = style_of(ax.figure.axes[0], (), evidence.contest.agent.name, "")["color"]
-    bars = ax.barh(range(len(pairs)), [paid[pair] for pair in pairs], height=0.3, color=colour)
-    ax.bar_label(bars, [number(paid[pair]) if paid[pair] > 1e-9 else "0" for pair in pairs], padding=3)
+    amounts = [float(paid[pair]) for pair in pairs]
+    bars = ax.barh(range(len(pairs)), amounts, height=0.3, color=colour)
+    ax.bar_label(bars, [number(amount) if amount > 1e-9 else "0" for amount in amounts], padding=3)
     for j, (s, a) in enumerate(pairs):
         text = textwrap.shorten(f"s{s}, action {a}: {sketch.action_text(s, a)}", 80, placeholder=" ...")
         ax.text(0.01, j - 0.2, text, transform=ax.get_yaxis_transform(), va="bottom", size="small", clip_on=True)
-    ax.set(xlabel="Mean regret", yticks=[], ylim=(max(len(pairs), 4) - 0.6, -0.7), xlim=(0, 1.15 * paid.max() or 1))
+    ax.set(xlabel="Mean regret", yticks=[], ylim=(max(len(pairs), 3) - 0.6, -0.7), xlim=(0, 1.15 * paid.max() or 1))
     set_title(ax, "Where it is paid")

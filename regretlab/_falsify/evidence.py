@@ -77,16 +77,17 @@ class Evidence:
     def __post_init__(self) -> None:
         self.mdp = self.sketch.mdp()
         self.uniform = solve(self.mdp).value - uniform_value(self.mdp)
+        self.has_a_choice = self.uniform > 1e-9
 
     def gather(self, own: int = 0, others: int = 0, audits: int = 0) -> "Evidence":
-        """Play until there are as many of each."""
+        """Play until there are as many of each. Claims rest on bounded rewards, so noisy ones are not audited."""
         c = self.contest
         try:
             while len(self.own) < own:
                 self.own.append(self._play(c.agent, len(self.own), self.metrics))
             while len(self.others) < others:
                 self.others.append(self._play(c.reference, len(self.others), ()))
-            while len(self.broken) < audits:
+            while len(self.broken) < audits and not self.sketch.noise:
                 self.broken.append(self._audit(len(self.broken)))
         except Exception as error:
             error.add_note(f"It happened on this MDP. {self.sketch}")

@@ -108,8 +108,8 @@ def finding_of(evidence: Evidence | None, goals: tuple[str, ...], episodes: int,
     head = f"{nothing}{few} The nearest miss:"
     head = f"Found, among {trials:,} MDPs: {_verdict(evidence, faults)}." if is_found else head
     story = f"{head}\n\n{evidence.sketch}\n\n{_measures(evidence, list(counts))}"
-    found = (evidence.mdp, faults) if is_found else (None, ())
-    return Finding(*found, episodes, trials, evidence.mdp, **numbers, _evidence=evidence, _story=story)
+    mdp, faults = (evidence.mdp, faults) if is_found else (None, ())
+    return Finding(mdp, faults, episodes, trials, evidence.mdp, **numbers, _evidence=evidence, _story=story)
 
 
 def _verdict(evidence: Evidence, faults: tuple[str, ...]) -> str:

@@ -48,10 +48,12 @@ class Hunt:
         with self._share(0.97):
             while len(self.tried) != trials and not self._must_move_on():
                 trial = study.ask()
-                sketch = wire(suggest(trial, self.bandit), np.random.default_rng([self.seed, trial.number]))
+                sketch = wire(
+                    suggest(trial, self.bandit, goal != "claims"), np.random.default_rng([self.seed, trial.number])
+                )
                 for (part, count), earlier in zip(_RUNGS, rungs, strict=True):
                     evidence = self._fresh(sketch, part)
-                    severity = self._gather(evidence, goal, count).severity(goal) if evidence.uniform > 1e-9 else 0
+                    severity = self._gather(evidence, goal, count).severity(goal) if evidence.has_a_choice else 0
                     earlier.append(severity)
                     if severity <= np.quantile(earlier, 0.75):
                         break
@@ -87,14 +89,14 @@ class Hunt:
         return max(again, key=lambda each: _merit(each, goal), default=ranked[0])
 
     def _shrunk(self, best: Evidence, goal: str) -> Sketch:
-        """A simpler MDP must keep a third of the severity, and stay well clear of 1."""
+        """A simpler MDP must keep a choice and a third of the severity, and stay well clear of 1."""
         severity, sketch = best.severity(goal), best.sketch
         least = min(severity, max(severity / 3, 2))
 
         def shows_fault(simpler: Sketch) -> bool:
-            evidence = self._gather(self._fresh(simpler), goal, _SHRINKING // 2)
             return (
-                evidence.severity(goal) >= least / 2
+                (evidence := self._fresh(simpler)).has_a_choice
+                and self._gather(evidence, goal, _SHRINKING // 2).severity(goal) >= least / 2
                 and self._gather(evidence, goal, _SHRINKING).severity(goal) >= least
             )
 

@@ -16,7 +16,7 @@ from regretlab.agents import WithPresets, agent_name
 from regretlab.envs import TabularEnv
 from regretlab.mdp import MDP
 
-GOALS = ("regret", "stuck", "claims")
+GOALS: tuple[str, ...] = ("regret", "stuck", "claims")
 _SECONDS = 120
 
 
@@ -44,7 +44,8 @@ def falsify(
         agent, params: as in `run`.
         goal: what to steer for. "regret": at least `ratio` times the reference's regret. "stuck": more runs whose
             regret turns linear than the reference has. "claims": a claim fails in more runs than the agent's `delta`
-            allows, or than 5% if it has none. By default it steers for the first, and reports any of the three.
+            allows, or than 5% if it has none. By default it reports any of the three, and steers for the first,
+            or for the last if `claims` are given.
         reference, reference_params: the agent that it is compared with.
         claims: as in `audit`; by default the agent's attribute `claims`.
         episodes: of each run. A lock onto a wrong policy stands out more in a longer one.
@@ -57,7 +58,7 @@ def falsify(
     trials, ratio = None if trials is None else parse_count("trials", trials), check_real("ratio", ratio, 1)
     usual = math.inf if trials else _SECONDS
     seconds = usual if seconds is None else check_real("seconds", seconds, 0, strict=True)
-    goals = GOALS if goal is None else (check_choice("goal", goal, GOALS),)
+    goals = (GOALS if claims is None else GOALS[::-1]) if goal is None else (check_choice("goal", goal, GOALS),)
 
     (own, learner), (other, _) = _side(agent, params, episodes), _side(reference, reference_params, episodes)
     claimed = claims_of(claims, learner) or []

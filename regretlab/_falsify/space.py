@@ -28,7 +28,7 @@ class Traits(NamedTuple):
     noise: float
 
 
-def suggest(trial: "Trial", bandit: bool) -> Traits:
+def suggest(trial: "Trial", bandit: bool, noisy: bool) -> Traits:
     def perhaps(name: str, share: float, low: float, high: float) -> float:
         """0, or in a share of its range a number from low to high, on a log scale."""
         place = trial.suggest_float(name, 1 - 1 / share, 1)
@@ -48,7 +48,7 @@ def suggest(trial: "Trial", bandit: bool) -> Traits:
         level=trial.suggest_float("level", 0, 1),
         paying=trial.suggest_float("paying", 0, 1),
         lead=perhaps("lead", 0.85, 0.05, 0.9) * (1 if trial.suggest_float("leader", -1, 2) > 0 else -1),
-        noise=float(f"{perhaps('noise', 0.2, 0.05, 1):.1g}"),
+        noise=float(f"{perhaps('noise', 0.2, 0.05, 1):.1g}") if noisy else 0.0,
     )
 
 
