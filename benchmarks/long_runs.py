@@ -1,33 +1,19 @@
-"""What the league's short runs hide: runs that stay stuck, the price of avoiding that, and families outside its panel.
+"""What the league's few seeds hide: rare runs that stay stuck, and the price of avoiding them.
 
-python benchmarks/long_runs.py DIR [stuck] [longer] [price] [unseen]      all are resumable studies in DIR
+python benchmarks/long_runs.py DIR [stuck] [longer] [price]      all are resumable studies in DIR
 """
 
 import sys
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 
 import regretlab as rl
-from regretlab._reproduce.league import panel
 from regretlab.agents import agent_class, tuning_mark
 
 STUCK = 0.01  # regret per episode, in a run's last half
 RISKY = {"bandit": {"id": "Bandit-v0", "args": {"means": [0.3, 0.5, 0.4, 0.45, 0.2]}}, "gap": "GapLowerBound-v0"}
 CONTROLS = ("uniform", "greedy", "epsilon-greedy")
-
-
-def unseen(out: Path) -> None:
-    drawn = [
-        {"id": f"{name}-v0", "instance_per_seed": True} for name in ("ContextualBandit", "BoundedReward", "HardTree")
-    ]
-    lake = {"mdp": rl.from_gymnasium(gym.make("FrozenLake-v1"), horizon=20), "label": "FrozenLake-v1"}
-    envs = [*drawn, "Chain-v1", {"id": "SixArms-v0", "args": {"horizon": 30}}, lake]
-    rl.Study(envs, ["recommended", "psrl"], 50_000, 10).run(out)
-    means = rl.summarize(rl.load_results(out)).pivot(index="env", columns="agent", values="regret")
-    ratios = means["recommended"] / means["psrl"]
-    print(means.assign(ratio=ratios).round(2), f"\ngeometric mean: {np.exp(np.log(ratios).mean()):.2f}\n")
 
 
 def count_stuck(out: Path, agents: list, episodes: int, seeds: int) -> None:
@@ -50,9 +36,9 @@ def longer(out: Path) -> None:
 
 
 def price(out: Path) -> None:
-    """The league's score with "tuned" and with "narrow". A bandit agent plays the league's bandit alone."""
+    """The score on panel 1 with "tuned" and with "narrow". A bandit agent plays the league's bandit alone."""
     retuned = [name for name in rl.list_agents() if tuning_mark(agent_class(name), "tuned")]
-    for part, envs in (("mdps", panel()), ("bandit", panel()[-1:])):
+    for part, envs in (("mdps", rl.league_panel(1)), ("bandit", rl.league_panel(1)[-1:])):
         names = [name for name in retuned if bool(agent_class(name).bandit_rival) == (part == "bandit")]
         agents = [{"name": name, "grid": {"preset": ["tuned", "narrow"]}} for name in names]
         rl.Study(envs, agents, 10**4, 20).run(out / part)
@@ -62,6 +48,6 @@ def price(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (stuck, longer, price, unseen)}
+    parts = {each.__name__: each for each in (stuck, longer, price)}
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1], name))

@@ -3,6 +3,7 @@
 from regretlab._league.pages import standings_tables
 from regretlab._league.panels import FIRST_INSTANCE, league_panel
 from regretlab._league.playing import league
+from regretlab._league.shipped import MEMBERS
 from regretlab._league.standings import League
 
-__all__ = ["FIRST_INSTANCE", "League", "league", "league_panel", "standings_tables"]
+__all__ = ["FIRST_INSTANCE", "MEMBERS", "League", "league", "league_panel", "standings_tables"]

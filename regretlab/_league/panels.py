@@ -1,11 +1,12 @@
 """The league's problems, lengths and seeds. Published scores depend on them: to change one, add a panel beside it."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from regretlab._base import RegretlabError, check_count
 from regretlab._league import problems
+from regretlab._study import Study
 from regretlab.envs import takes_instance_seed
 
 NEWEST = 2
@@ -87,3 +88,8 @@ def league_panel(panel: int = NEWEST) -> list[dict[str, Any]]:
                 {"id": family, "args": args, "label": label, "instance_per_seed": takes_instance_seed(*problem)}
             )
     return envs
+
+
+def study_of(panel: int, part: Round, agents: Sequence[Any]) -> Study:
+    envs = [env for env in league_panel(panel) if env["label"] in part.problems]
+    return Study(envs, agents, part.episodes, part.seeds)

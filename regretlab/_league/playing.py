@@ -9,10 +9,10 @@ from typing import Any
 
 from regretlab._base import RegretlabError, check_choice, parse_count, printable
 from regretlab._league import shipped
-from regretlab._league.panels import NEWEST, ROUNDS, Round, check_panel, league_panel
+from regretlab._league.panels import NEWEST, ROUNDS, Round, check_panel, study_of
 from regretlab._league.standings import League, Result
 from regretlab._plots import is_stuck
-from regretlab._study import AgentEntry, Study, building_once, design_of, stored_runs
+from regretlab._study import AgentEntry, building_once, design_of, stored_runs
 
 
 def league(
@@ -40,10 +40,10 @@ def league(
         jobs, scheduler, progress: as in `Study.run`.
     """
     rounds = _rounds(panel := check_panel(panel), episodes)
-    agents = list(agents) if isinstance(agents, list | tuple) else [agents]
-    known = shipped.results(panel)
-    opponents = list(known) if opponents is None else opponents if isinstance(opponents, list | tuple) else [opponents]
-    opponents = [check_choice("opponent", name, known) for name in opponents]
+    agents, known = _listed(agents), shipped.results(panel)
+    opponents = [
+        check_choice("opponent", name, known) for name in _listed(list(known) if opponents is None else opponents)
+    ]
     if not agents and not opponents:
         raise RegretlabError("A league needs an agent or an opponent.")
 
@@ -59,9 +59,8 @@ def league(
     return League.of(panel, entered, [run for run in met if (run.agent, run.preset) not in replaced])
 
 
-def study_of(panel: int, part: Round, agents: Sequence[Any]) -> Study:
-    envs = [env for env in league_panel(panel) if env["label"] in part.problems]
-    return Study(envs, agents, part.episodes, part.seeds)
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def _rounds(panel: int, longest: int | None) -> list[Round]:

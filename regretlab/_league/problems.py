@@ -29,7 +29,7 @@ def jackpot() -> MDP:
 def thin_ice() -> MDP:
     """The shore pays 0.55 a step. The ice pays 0.6, but one step in 40 breaks it, and nothing is paid after that."""
     P = np.array([[[1, 0], [39 / 40, 1 / 40]], [[0, 1], [0, 1]]])
-    return MDP(P, [[0.55, 0.6], [0, 0]], 10, state_names=["dry", "wet"], action_names=["shore", "ice"])
+    return MDP(P, [[0.55, 0.6], [0.0, 0.0]], 10, state_names=["dry", "wet"], action_names=["shore", "ice"])
 
 
 def minigrid_room() -> MDP:

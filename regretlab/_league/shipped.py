@@ -4,11 +4,18 @@ values    for each problem and seed, V* and the uniform policy's value
 agents    for each agent: its preset; its `mark`; and by length and problem, each seed's regret and the stuck seeds
 """
 
+import hashlib
 import json
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
+from regretlab._league.panels import ROUNDS, study_of
 from regretlab._league.standings import Result
+from regretlab._study import Outcome, design_of, plan_tasks
+from regretlab.agents import BUILT_IN
+
+MEMBERS = tuple(cls.name for cls in BUILT_IN if not cls.bandit_rival)
 
 
 def stored(panel: int) -> dict[str, Any]:
@@ -26,3 +33,12 @@ def results(panel: int) -> dict[str, list[Result]]:
         ]
         for name, agent in content["agents"].items()
     }
+
+
+def marks(panel: int, names: Sequence[str] = MEMBERS) -> dict[str, str]:
+    """For each agent, a digest of its first runs' keys. It changes whenever a stored study would start again."""
+    digests = {name: hashlib.sha256() for name in names}
+    for part in ROUNDS[panel]:
+        for task in plan_tasks(design_of(study_of(panel, part, names))._replace(seeds=[0]), Outcome()):
+            digests[task.player.entry.label].update(task.key(pinned=True).encode())
+    return {name: digest.hexdigest()[:16] for name, digest in digests.items()}

@@ -81,7 +81,8 @@ class League:
 
         `problems` is "stochastic", "deterministic" or "all". By default the options are those of the score.
         """
-        return aggregate(self._round(episodes, problems), **{"normalize": "none", "floor": FLOOR} | options)
+        options = {"normalize": "none", "floor": FLOOR, **options}
+        return aggregate(self._round(episodes, problems), **options)
 
     def plot(self, episodes: int, *, style: "Style | None" = None) -> "Figure":
         """Each agent's mean regret on each problem of one round."""

@@ -6,7 +6,6 @@ An agent's score is the geometric mean, over the problems, of its mean regret. E
 import functools
 import itertools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,45 +16,20 @@ from matplotlib.figure import Figure
 from regretlab._analysis import aggregate
 from regretlab._base import printable
 from regretlab._deep import baseline_of
+from regretlab._league import FIRST_INSTANCE, MEMBERS, league_panel
 from regretlab._loops import find_agent, start
 from regretlab._plots import Series, each_series
 from regretlab._report import Page, interval, number
 from regretlab._sim import GAP
 from regretlab._study import Study, design_of
-from regretlab.agents import BUILT_IN
-from regretlab.envs import TabularEnv, build_mdp, takes_instance_seed
+from regretlab.envs import TabularEnv, build_mdp
 
-# Published scores depend on this panel. To change it, add a version beside it.
-PANEL: dict[str, tuple[str, dict[str, Any]]] = {
-    "random": ("TabularEpisodic-v0", {}),
-    "gap": ("GapLowerBound-v0", {}),
-    "min-gap": ("MinGapLowerBound-v0", {"width": 8}),
-    "river": ("RiverSwim-v0", {}),
-    "deep sea": ("DeepSea-v0", {}),
-    "lock": ("CombinationLock-v0", {}),
-    "grid": ("GridWorld-v0", {"layout": ["S.#..", "..#..", ".....", "#.#.G"], "horizon": 12}),
-    "bandit": ("Bandit-v0", {"means": [0.3, 0.5, 0.4, 0.45, 0.2]}),
-}
-FIRST_INSTANCE = 100
 SEA_SIZES = (10, 20, 30, 40, 50)
 
 
-def panel() -> list[dict[str, Any]]:
-    return [
-        {"id": family, "args": args | {"instance_seed": FIRST_INSTANCE}, "label": label}
-        | {"instance_per_seed": takes_instance_seed(family, args)}
-        for label, (family, args) in PANEL.items()
-    ]
-
-
 def studies(quick: bool, seeds: int | None, extra: list[str]) -> dict[str, Study]:
-    built_in = [cls.name for cls in BUILT_IN if not cls.bandit_rival]
-    agents = ["recommended", "o-ts-mdp", "ucbvi", "uniform"] if quick else built_in
-    return {
-        "": Study(
-            panel(), list(dict.fromkeys([*agents, *extra])), 300 if quick else 10**4, seeds or (3 if quick else 20)
-        )
-    }
+    agents = dict.fromkeys([*(["recommended", "o-ts-mdp", "ucbvi", "uniform"] if quick else MEMBERS), *extra])
+    return {"": Study(league_panel(1), list(agents), 300 if quick else 10**4, seeds or (3 if quick else 20))}
 
 
 def solves_deep_sea(agent: type, size: int, episodes: int) -> bool:
@@ -63,9 +37,8 @@ def solves_deep_sea(agent: type, size: int, episodes: int) -> bool:
 
     Such an episode costs between 0.99 and 1, so regret / 0.99 counts them, erring high by at most 1%.
     """
-    player = start(
-        TabularEnv(build_mdp("DeepSea-v0", {"size": size, "instance_seed": FIRST_INSTANCE})), agent, episodes, 0, {}
-    )
+    sea = build_mdp("DeepSea-v0", {"size": size, "instance_seed": FIRST_INSTANCE[1]})
+    player = start(TabularEnv(sea), agent, episodes, 0, {})
 
     def solved(done: int = 0) -> bool:
         played, rows = player.record()
@@ -99,7 +72,9 @@ def findings(page: Page, frame: pd.DataFrame, out: Path) -> None:
     finals = {agent: np.array([series.finals() for series in every]) for agent, every in by_agent.items()}
     scores = score(frame).set_index("agent")[["geometric_mean", "geometric_mean_low", "geometric_mean_high"]]
     ranking = list(scores.index)
-    means = pd.DataFrame([finals[agent].mean(axis=1) for agent in ranking], ranking, list(PANEL))
+    means = pd.DataFrame(
+        [finals[agent].mean(axis=1) for agent in ranking], ranking, [env["label"] for env in league_panel(1)]
+    )
     ratios = means.clip(lower=1) / means.clip(lower=1).min()
     episodes = int(frame["episode"].max())
 

@@ -33,6 +33,22 @@ def test_every_sequence_of_actions_earns_in_the_table_what_it_earns_in_the_env(s
         assert mdp.p0 @ values == pytest.approx(np.mean([episode(env, actions, s)[0] for s in range(3)]))
 
 
+def test_the_leagues_room_is_minigrids():
+    ours = next(env["mdp"] for env in rl.league_panel(2) if env["label"] == "minigrid")
+    env = gym.make("MiniGrid-Empty-5x5-v0")
+    assert rl.solve(ours).value == pytest.approx(rl.solve(rl.tabulate(ImgObsWrapper(env), 8)).value)
+    twin, paid = rl.TabularEnv(ours), 0
+    for actions in np.random.default_rng(0).choice(3, (400, 8), p=[0.1, 0.25, 0.65]):
+        twin.reset(seed=0), env.reset(seed=0)
+        for action in actions:
+            _, reward, ended, *_ = env.step(action)
+            assert twin.step(action)[1] == pytest.approx(reward)
+            if ended:
+                paid += 1
+                break
+    assert paid > 20
+
+
 def test_minigrid_empty():
     env = ImgObsWrapper(gym.make("MiniGrid-Empty-5x5-v0"))
     mdp = rl.tabulate(env, 9)

@@ -10,7 +10,6 @@ import pytest
 from kit import command, random_mdp
 
 import regretlab as rl
-from regretlab._reproduce.league import panel
 
 ARMS = rl.MDP(np.ones((1, 2, 1)), [[1.0, 0.0]], 1)
 QUICK = {"episodes": 40, "seeds": 1, "jobs": 1}
@@ -169,7 +168,8 @@ def test_the_default_panel_shares_no_mdp_with_the_league(agent, here):
         rl.tune(agent, trials=1, out="o", **QUICK)
     tuned_on = pd.concat(map(rl.load_results, (here / "o").iterdir()))
     assert set(tuned_on.env) == {env["label"] for env in rl.tuning_panel(bandit=agent == "ucb1")}
-    rl.Study(panel(), "uniform", 1, 3).run("league", 1)
+    both = [env | {"label": f"{env['label']} {n}"} for n in (1, 2) for env in rl.league_panel(n)]
+    rl.Study(both, "uniform", 1, 3).run("league", 1)
     assert set(tuned_on.mdp).isdisjoint(rl.load_results("league").mdp)
 
 
