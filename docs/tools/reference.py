@@ -14,12 +14,15 @@ GROUPS = {
 }
 AT_THE_TOP = {  # names that no public package lists
     "Tuning": ("tune", "Tuning", "tuning_panel"),
+    "Breaking an agent": ("falsify", "Finding"),
+    "The league": ("league", "League", "league_panel"),
     "Statistics": ("aggregate", "Aggregate", "fit_scaling", "plot_scaling"),
     "Figures and metrics": ("Style", "plot_metric", "load_run"),
     "Seeing an agent learn": ("Snapshot", "plot_snapshot", "plot_Q", "plot_states", "animate"),
     "Bundles": ("bundle", "verify", "Verification"),
 }
-RESULTS = ("Hardness", "Audit", "Tuning", "Aggregate", "Snapshot", "Verification")  # which users do not construct
+# Users do not construct these.
+RESULTS = ("Hardness", "Audit", "Tuning", "Finding", "League", "Aggregate", "Snapshot", "Verification")
 
 
 def signature(name: str, function) -> str:

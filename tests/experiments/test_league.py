@@ -1,10 +1,11 @@
 import hashlib
 import json
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from kit import command
+from kit import command, play
 
 import regretlab as rl
 from regretlab._league import MEMBERS, panels, shipped
@@ -33,7 +34,7 @@ def test_a_shipped_run_of_every_agent_plays_again(here):
     assert played.to_dict() == pytest.approx(runs.to_dict(), rel=1e-5), HINT
 
 
-@pytest.mark.parametrize(("panel", "digest"), [(1, "D1"), (2, "D2")])
+@pytest.mark.parametrize(("panel", "digest"), [(1, "7afd0db2079d"), (2, "eba7f59e5ec4")])
 def test_a_panel_never_changes(panel, digest, here):
     rl.league_panel(panel)[1]["args"]["horizon"] = 99
     rl.Study(rl.league_panel(panel), "uniform", 1, 2).run("out", 1)
@@ -41,11 +42,14 @@ def test_a_panel_never_changes(panel, digest, here):
     assert hashlib.sha256("".join(runs.env + runs.mdp).encode()).hexdigest()[:12] == digest
 
 
-def test_the_deterministic_problems_are_those_that_leave_nothing_to_chance(here):
-    for env in rl.league_panel(2):
-        mdp = env.get("mdp") or rl.make(env["id"], **env["args"]).unwrapped.mdp
-        is_sure = np.isin(mdp.P, (0, 1)).all() and not np.any(mdp.reward_variance)
-        assert is_sure == (env["label"] in panels.DETERMINISTIC), env["label"]
+def test_the_deterministic_problems_are_those_that_leave_nothing_to_chance():
+    for entry in rl.league_panel(2):
+        env = rl.TabularEnv(entry["mdp"]) if "mdp" in entry else gym.make(entry["id"], **entry["args"])
+        mdp = env.unwrapped.mdp
+        best = rl.solve(mdp).policy
+        episodes = {repr(play(env, best, seed)[0]) for seed in range(100)}
+        is_sure = np.isin(mdp.P, (0, 1)).all() and len(episodes) == 1
+        assert is_sure == (entry["label"] in panels.DETERMINISTIC), entry["label"]
 
 
 def test_the_standings_are_what_the_runs_give():
