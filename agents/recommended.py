@@ -13,12 +13,12 @@ class Recommended(Planner):
         m = r_hat + P_hat.M_{h+1},   Q_h = m + sqrt((scale d)^2 + (P_hat.(V - M)_{h+1})^2)
 
     but Q stays below 1 + max V_{h+1}, and an untried pair has the steps left. d is the pair's own doubt. With
-    s^2 the variance of r + M_{h+1}, and D the room above m, it is the positive root of
+    s^2 = Var(r) + Var(M_{h+1}), and D the room above m, it is the positive root of
 
         d^2 = u (2 s^2 + d (D - min(s^2 / D, m))),   u = 1 - exp(-L / n)
 
     That is close to the Bernoulli KL bound at level L, and is u D where every outcome so far was the same, so a few
-    equal rewards are not trusted. In episode k, in a state with N visits and A actions:
+    equal rewards are not trusted. In episode k, in a state with N visits, where no state has over A legal actions:
 
         L = max(width^2 x, ln(N / (A n)), ln(k / n) - 5),   x = ln(1 + N / n)
         D = 1 - r_hat + min(1, burn_in max(x, ln(k / n))) max(0, min(max V, mean V + x sd V / 5) - P_hat.M_{h+1})
@@ -26,6 +26,7 @@ class Recommended(Planner):
     The maximum, mean and sd are over the next step's states. L begins as a searched share of the logarithm. Its
     second term brings it to the Lai-Robbins rate, and its third returns to a state that is seldom reached. In D, the
     hope of a better next state than those seen grows with the logarithm too. There is no regret bound and no "theory".
+    r_hat is clipped to [0, 1]. A subclass's `backup` returns Q and m, and its `value` V, M and V - M.
 
     narrow is another algorithm: Gaussian posterior sampling that learns how noisy its world is. It is quickest in a
     deterministic world, but one rare outcome in such a world can stay hidden from it for ever.
@@ -82,6 +83,7 @@ class Recommended(Planner):
     def value(x: Any, c: Any) -> Any:
         return x.V, x.max_estimate, x.V - x.max_estimate
 
+    space_narrow = {"width": (0.4, 3.0), "burn_in": (0.05, 8.0)}
     carry_narrow = per_state_narrow = ()
     memory = ("first_r", "first_next")
     totals = ("r_varied", "next_varied", "repeated", "r_total", "steps")

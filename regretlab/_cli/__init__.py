@@ -46,7 +46,7 @@ def main() -> None:
         if isinstance(error, OSError):
             _fail(str(error).split("] ", 1)[-1], 1)
         if isinstance(error, RegretlabError):
-            _fail(str(error), 2)
+            _fail("\n".join([str(error), *getattr(error, "__notes__", ())]), 2)
         raise
 
 

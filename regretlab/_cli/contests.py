@@ -19,7 +19,7 @@ def falsify(
     reference_param: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A parameter of the reference.")
     ] = None,
-    ratio: Annotated[float, typer.Option(help="How many times the reference's regret counts as far worse.")] = 5,
+    min_ratio: Annotated[float, typer.Option(help="How many times the reference's regret counts as far worse.")] = 5,
     claim: Annotated[
         list[str] | None, typer.Option(metavar="CHECK", help="A claim of audit, in place of the agent's. Repeatable.")
     ] = None,
@@ -30,23 +30,27 @@ def falsify(
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for what it finds.")] = Path("findings"),
     as_json: common.AsJson = False,
 ) -> None:
-    """Search small MDPs for one that breaks an agent. Exits with 1 if it finds one."""
+    """Search small MDPs for one that breaks an agent. Exits with 3 if it finds one, and 4 if its time was too short."""
     from regretlab._falsify import falsify as search
 
     params = common.assignments(param) | common.given(preset=preset)
-    rival = common.given(reference=reference, reference_params=common.assignments(reference_param), ratio=ratio)
+    rival = common.given(reference=reference, reference_params=common.assignments(reference_param), min_ratio=min_ratio)
     options = common.given(goal=goal, claims=claim or None, episodes=episodes, seconds=seconds, trials=trials)
-    found = search(agent, params, seed=seed, **options | rival)
-    if not as_json:  # first, so that a folder that cannot be written loses nothing
-        print(common.shown(found, keep="\n"))
-    path = found.save(out) if found else None
-    if as_json:
-        names = [each.name for each in dataclasses.fields(found) if each.name[0] != "_" and each.name != "nearest"]
-        data = {name: getattr(found, name) for name in names} | {"mdp": path and str(path)}
-        common.print_json({"found": bool(found), **data, "text": str(found)})
-    elif path:
-        print(f"\nSaved, with its figure: {common.shown(path)}")
-    raise typer.Exit(1 if found else 0)
+    try:
+        found, path = search(agent, params, seed=seed, **options | rival), None
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    try:
+        path = found.save(out) if found else None
+    finally:  # a folder that cannot be written loses nothing
+        if as_json:
+            names = [each.name for each in dataclasses.fields(found) if each.name[0] != "_" and each.name != "nearest"]
+            data = {name: getattr(found, name) for name in names} | {"mdp": path and str(path)}
+            common.print_json({"found": bool(found), **data, "text": str(found)})
+        else:
+            print(common.shown(found, keep="\n") + f"\n\nSaved, with its figure: {common.shown(path)}" * bool(path))
+    raise typer.Exit(3 if found else 4 if found.nearest is None else 0)
 
 
 def league(
@@ -59,7 +63,7 @@ def league(
         list[str] | None, typer.Option(help="A built-in agent to meet. Repeat it for more. By default all.")
     ] = None,
     panel: Annotated[int | None, typer.Option(help="1 or 2; by default 2.")] = None,
-    episodes: Annotated[
+    max_episodes: Annotated[
         int | None, common.count_option("Leave out longer rounds, as 1e4 does for a slow agent.")
     ] = None,
     out: Annotated[
@@ -76,7 +80,7 @@ def league(
     if (params := common.assignments(param) | common.given(preset=preset)) and not agent:
         raise typer.BadParameter("--param and --preset need --agent.")
     entrants = [{"name": each, "params": params} for each in agent or ()]
-    options = common.given(panel=panel, episodes=episodes, jobs=jobs, scheduler=scheduler)
+    options = common.given(panel=panel, max_episodes=max_episodes, jobs=jobs, scheduler=scheduler)
     try:
         found = play(entrants, opponent or None, out, **options)
     except KeyboardInterrupt:

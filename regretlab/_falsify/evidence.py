@@ -17,6 +17,7 @@ from regretlab.mdp import solve, uniform_value
 
 LEVEL = 0.99  # of every interval and test
 FLOOR = 1.0  # the reference's regret counts as at least this, or any agent would be infinitely worse somewhere
+LONGER = 10  # a run that looks stuck may be exploring still, so it is played again for this many times as long
 _AUDITED = 20  # episodes of a run
 _SHORTEST = 500  # episodes of a part of a run
 _MANY_STUCK = 0.15  # a share that the final test can tell from none
@@ -69,6 +70,7 @@ class Evidence:
     sketch: Sketch
     first_seed: int
     part: float = 1.0  # of each run that is played
+    patient: bool = False  # whether a run counts as stuck only if a longer one is too
     metrics: tuple[str, ...] = ()
     own: list[Played] = field(default_factory=list)
     others: list[Played] = field(default_factory=list)
@@ -95,17 +97,25 @@ class Evidence:
         return self
 
     def _play(self, side: Side, j: int, metrics: tuple[str, ...]) -> Played:
-        c, env, seed = self.contest, TabularEnv(self.mdp), self.first_seed + j
+        K = self.contest.episodes
+        run = self._run(side, j, K, max(round(self.part * K), min(K, _SHORTEST)), metrics)
+        if run.stuck and self.patient:
+            return run._replace(stuck=self._run(side, j, LONGER * K, LONGER * K, ()).stuck)
+        return run
+
+    def _run(self, side: Side, j: int, K: int, length: int, metrics: tuple[str, ...]) -> Played:
+        """The first `length` of K episodes."""
+        c = self.contest
         c.mind_the_time()
-        player = start(env, side.cls, c.episodes, seed, dict(side.params), metrics=metrics)
-        player.drive(length := max(round(self.part * c.episodes), min(c.episodes, _SHORTEST)), c.is_late)
+        player = start(TabularEnv(self.mdp), side.cls, K, self.first_seed + j, dict(side.params), metrics=metrics)
+        player.drive(length, c.is_late)
         episodes, rows = player.record()
         if episodes[-1] < length:
             raise OutOfTime
-        c.runs += self.part
+        c.runs += length / c.episodes
         regret = rows[:, COLUMNS.index(player.measure)]
         late = (regret[-1] - np.interp(length / 2, episodes, regret)) / (length / 2)
-        final, stuck = regret[-1] + late * (c.episodes - length), is_stuck(episodes, regret, max(self.uniform, 1e-6))
+        final, stuck = regret[-1] + late * (K - length), is_stuck(episodes, regret, max(self.uniform, 1e-6))
         return Played(episodes, regret, final, stuck, metrics_of(player).get("regret_paid"))
 
     def _audit(self, j: int) -> list[str]:
@@ -122,9 +132,10 @@ class Evidence:
             return sum(map(bool, self.broken)) / max(len(self.broken), 1) / min(3 * self.contest.delta + 0.1, 1)
         if not self.others:
             return 0.0
+        ratio = max(finals(self.own).mean(), 0) / max(finals(self.others).mean(), FLOOR)
         if goal == "stuck":
-            return max(stuck_share(self.own) - stuck_share(self.others), 0) / _MANY_STUCK
-        return max(finals(self.own).mean(), 0) / max(finals(self.others).mean(), FLOOR) / self.contest.ratio
+            return max(stuck_share(self.own) - stuck_share(self.others), 0) / _MANY_STUCK * min(ratio / 2, 1)
+        return ratio / self.contest.ratio
 
     def ratio(self) -> tuple[float, float, float]:
         """Of the mean regrets, with an interval that holds whenever both means are within their own."""
@@ -139,7 +150,7 @@ class Evidence:
         table = [np.bincount([not run.stuck for run in runs], minlength=2) for runs in (self.own, self.others)]
         is_met = {
             "regret": self.ratio()[1] >= self.contest.ratio,
-            "stuck": fisher_exact(table, "greater").pvalue < (1 - LEVEL) / 2,
+            "stuck": fisher_exact(table, "greater").pvalue < (1 - LEVEL) / 2 and self.ratio()[0] > 1,
             "claims": bool(self.broken) and share(list(map(bool, self.broken)))[1] > self.contest.delta,
         }
         return tuple(goal for goal in is_met if is_met[goal])

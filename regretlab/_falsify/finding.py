@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regretlab._base import RegretlabError, printable
-from regretlab._falsify.evidence import FLOOR, LEVEL, Evidence, finals, share, stuck_share
+from regretlab._falsify.evidence import FLOOR, LEVEL, LONGER, Evidence, finals, share, stuck_share
 from regretlab._files import save_mdp
 from regretlab._plots import Style, number
 from regretlab.mdp import MDP
@@ -32,12 +32,13 @@ class Finding:
         mdp: the MDP that breaks the agent, or None if nothing was found.
         faults: the goals that it is confirmed to meet: "regret", "stuck" and "claims".
         nearest: `mdp` if there is one, or else the nearest miss.
-        regret, reference: the mean regrets of the agent and of the reference.
-        ratio, low, high: regret / max(reference, 1), and a 99% interval for that.
-        stuck, reference_stuck: the shares of their runs whose regret has turned linear.
+        regret, reference_regret: the mean regrets of the agent and of the reference.
+        ratio, low, high: regret / max(reference_regret, 1), and a 99% interval for that.
+        stuck, reference_stuck: the shares of their runs whose regret has turned linear, and is so too in a run ten
+            times as long.
         broken: for each claim that failed, the share of the audited runs in which it did.
         paid: (H, S, A): where the agent paid its mean regret.
-        episodes, seeds: the length of a run, and how many each agent played on `nearest`.
+        episodes, seeds: the length of a run, and the seeds that each agent played on `nearest`.
         trials: how many MDPs were tried.
     """
 
@@ -47,7 +48,7 @@ class Finding:
     trials: int
     nearest: MDP | None = None
     regret: float = math.nan
-    reference: float = math.nan
+    reference_regret: float = math.nan
     ratio: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -55,7 +56,7 @@ class Finding:
     reference_stuck: float = math.nan
     broken: dict[str, float] = field(default_factory=dict)
     paid: np.ndarray | None = None
-    seeds: int = 0
+    seeds: tuple[int, ...] = ()
     _evidence: Evidence | None = None
     _story: str = ""
 
@@ -98,12 +99,12 @@ def finding_of(evidence: Evidence | None, goals: tuple[str, ...], episodes: int,
     counts = Counter(name for names in evidence.broken for name in names)
     numbers: dict[str, Any] = dict(zip(("ratio", "low", "high"), evidence.ratio(), strict=True)) | {
         "regret": float(finals(evidence.own).mean()),
-        "reference": float(finals(evidence.others).mean()),
+        "reference_regret": float(finals(evidence.others).mean()),
         "stuck": stuck_share(evidence.own),
         "reference_stuck": stuck_share(evidence.others),
         "broken": {name: count / len(evidence.broken) for name, count in counts.items()},
         "paid": np.mean([run.paid for run in evidence.own], axis=0),  # type: ignore[arg-type]
-        "seeds": len(evidence.own),
+        "seeds": tuple(range(evidence.first_seed, evidence.first_seed + len(evidence.own))),
     }
     head = f"{nothing}{few} The nearest miss:"
     head = f"Found, among {trials:,} MDPs: {_verdict(evidence, faults)}." if is_found else head
@@ -123,12 +124,14 @@ def _measures(evidence: Evidence, broken: list[str]) -> str:
     own, others = (number(finals(runs).mean()) for runs in (evidence.own, evidence.others))
     floor = f", counted as {FLOOR:g}" * bool(finals(evidence.others).mean() < FLOOR)
     stuck = [_share([run.stuck for run in runs]) for runs in (evidence.own, evidence.others)]
+    allowed = f", where {100 * c.delta:g}% may"
     lines = [
-        f"On {len(evidence.own)} fresh seeds of {c.episodes:,} episodes, with {LEVEL:.0%} intervals:",
+        f"On {len(evidence.own)} fresh seeds from {evidence.first_seed}, of {c.episodes:,} episodes, "
+        f"with {LEVEL:.0%} intervals:",
         f"  regret: {own}, against {others}{floor} for {c.reference.name}: "
         f"{number(ratio)} times as much ({number(low)} to {number(high)})",
-        f"  stuck: {stuck[0]}, against {stuck[1]}",
-        *(f"  {name} fails: {_share([name in each for each in evidence.broken])}" for name in broken),
+        f"  stuck, also after {LONGER * c.episodes:,}: {stuck[0]}, against {stuck[1]}",
+        *(f"  {name} fails: {_share([name in each for each in evidence.broken])}{allowed}" for name in broken),
     ]
     return "\n".join(lines)
 

@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Hunt:
                     suggest(trial, self.bandit, goal != "claims"), np.random.default_rng([self.seed, trial.number])
                 )
                 for (part, count), earlier in zip(_RUNGS, rungs, strict=True):
-                    evidence = self._fresh(sketch, part)
+                    evidence = self._fresh(sketch, part=part)
                     severity = self._gather(evidence, goal, count).severity(goal) if evidence.has_a_choice else 0
                     earlier.append(severity)
                     if severity <= np.quantile(earlier, 0.75):
@@ -81,12 +82,12 @@ class Hunt:
     def _semifinal(self, goal: str) -> Evidence:
         """A few runs can be lucky, so the MDPs that reached the last rung come first."""
         suspects = [each for each in self.tried if each.severity(goal) >= (goal != self.goals[0])] or self.tried[:1]
-        ranked = sorted(suspects, key=lambda e: (e.part, _merit(e, goal)), reverse=True)
+        ranked = sorted(suspects, key=lambda e: (e.has_a_choice, e.part, _merit(e, goal)), reverse=True)
         again = []
         with self._share(0.25):
             for each in ranked[: _SEMIFINALISTS if goal == self.goals[0] else 2]:
-                again.append(self._gather(self._fresh(each.sketch), goal, _SEMIFINAL))
-        return max(again, key=lambda each: _merit(each, goal), default=ranked[0])
+                again.append(self._gather(self._fresh(each.sketch, patient=goal == "stuck"), goal, _SEMIFINAL))
+        return max(again, key=lambda each: (each.has_a_choice, _merit(each, goal)), default=ranked[0])
 
     def _shrunk(self, best: Evidence, goal: str) -> Sketch:
         """A simpler MDP must keep a choice and a third of the severity, and stay well clear of 1."""
@@ -95,7 +96,7 @@ class Hunt:
 
         def shows_fault(simpler: Sketch) -> bool:
             return (
-                (evidence := self._fresh(simpler)).has_a_choice
+                (evidence := self._fresh(simpler, patient=goal == "stuck")).has_a_choice
                 and self._gather(evidence, goal, _SHRINKING // 2).severity(goal) >= least / 2
                 and self._gather(evidence, goal, _SHRINKING).severity(goal) >= least
             )
@@ -106,15 +107,15 @@ class Hunt:
         return sketch
 
     def _final(self, sketch: Sketch, goal: str) -> Evidence | None:
-        evidence = self._fresh(sketch, metrics=("regret_paid",))
+        evidence = self._fresh(sketch, patient=True, metrics=("regret_paid",))
         with self._share(0.8):
             for count in range(1, _FINAL + 1):
                 evidence.gather(count, count, (count if goal == "claims" else count // 8) * bool(self.contest.claims))
         del evidence.own[len(evidence.others) :]
         return evidence if len(evidence.own) > 2 else None
 
-    def _fresh(self, sketch: Sketch, part: float = 1.0, metrics: tuple[str, ...] = ()) -> Evidence:
-        return Evidence(self.contest, sketch, next(self._seeds), part, metrics)
+    def _fresh(self, sketch: Sketch, **options: Any) -> Evidence:
+        return Evidence(self.contest, sketch, next(self._seeds), **options)
 
     def _gather(self, evidence: Evidence, goal: str, count: int) -> Evidence:
         """A sound reference varies far less than a broken agent, and so plays fewer runs."""

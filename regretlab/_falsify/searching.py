@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from regretlab._base import RegretlabError, check_choice, check_count, check_real, parse_count, progress_bar
+from regretlab._deep import baseline_of
 from regretlab._falsify.evidence import Contest, Side
 from regretlab._falsify.finding import Finding, finding_of
 from regretlab._falsify.hunting import Hunt
-from regretlab._loops import find_agent, start
+from regretlab._loops import default_params, find_agent, start
 from regretlab._theory import claims_of
 from regretlab.agents import WithPresets, agent_name
 from regretlab.envs import TabularEnv
@@ -27,7 +28,7 @@ def falsify(
     goal: str | None = None,
     reference: str | type = "psrl",
     reference_params: Mapping[str, Any] | None = None,
-    ratio: float = 5,
+    min_ratio: float = 5,
     claims: Iterable[str] | None = None,
     episodes: int = 10_000,
     seconds: float | None = None,
@@ -42,12 +43,13 @@ def falsify(
 
     Args:
         agent, params: as in `run`.
-        goal: what to steer for. "regret": at least `ratio` times the reference's regret. "stuck": more runs whose
+        goal: what to steer for. "regret": at least `min_ratio` times the reference's regret. "stuck": more runs whose
             regret turns linear than the reference has. "claims": a claim fails in more runs than the agent's `delta`
             allows, or than 5% if it has none. By default it reports any of the three, and steers for the first,
             or for the last if `claims` are given.
         reference, reference_params: the agent that it is compared with.
-        claims: as in `audit`; by default the agent's attribute `claims`.
+        claims: as in `audit`; by default the agent's attribute `claims`. "tuned" and "narrow" guarantee none, so
+            under those presets they are audited only if they are given, or are the goal.
         episodes: of each run. A lock onto a wrong policy stands out more in a longer one.
         seconds: the time for the whole search: two minutes, unless `trials` is given.
         trials: how many MDPs to try. Without `seconds`, the same call then gives the same result on any machine.
@@ -55,7 +57,7 @@ def falsify(
         progress: as in `run`.
     """
     began, episodes, seed = time.monotonic(), parse_count("episodes", episodes, 20), check_count("seed", seed, 0)
-    trials, ratio = None if trials is None else parse_count("trials", trials), check_real("ratio", ratio, 1)
+    trials, ratio = None if trials is None else parse_count("trials", trials), check_real("min_ratio", min_ratio, 1)
     usual = math.inf if trials else _SECONDS
     seconds = usual if seconds is None else check_real("seconds", seconds, 0, strict=True)
     goals = (GOALS if claims is None else GOALS[::-1]) if goal is None else (check_choice("goal", goal, GOALS),)
@@ -64,12 +66,12 @@ def falsify(
     claimed = claims_of(claims, learner) or []
     if not claimed and goal == "claims":
         raise RegretlabError(f"{own.name} makes no claims. Give some, such as claims=['optimism'].")
-    if (claims is None and goal in ("regret", "stuck")) or not claimed:
-        claimed, goals = [], tuple(each for each in goals if each != "claims")
-    delta = learner.params.get("delta") if isinstance(learner, WithPresets) else own.params.get("delta")
-    contest = Contest(
-        own, other, episodes, ratio, claimed, delta if isinstance(delta, float) and 0 < delta < 1 else 0.05
-    )
+    settled = learner.params if isinstance(learner, WithPresets) else default_params(own.cls) | own.params
+    if claims is None and goal != "claims" and (goal or settled.get("preset") in ("tuned", "narrow")):
+        claimed = []
+    goals = tuple(dict.fromkeys([*goals, "claims"] if claimed else [each for each in goals if each != "claims"]))
+    delta = delta if isinstance(delta := settled.get("delta"), float) and 0 < delta < 1 else 0.05
+    contest = Contest(own, other, episodes, ratio, claimed, delta)
     hunt = Hunt(
         contest, goals, any(getattr(side.cls, "bandit_rival", "") for side in (own, other)), seed, began, seconds
     )
@@ -83,6 +85,8 @@ def _side(agent: str | type, params: Any, episodes: int) -> tuple[Side, Any]:
     if not isinstance(params, Mapping | None):
         raise RegretlabError(f"Parameters must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
     cls, params = find_agent(agent, Path.cwd()), dict(params or {})
+    if baseline_of(cls):
+        raise RegretlabError(f"falsify plays thousands of runs, so it takes no deep agent such as {agent_name(cls)}.")
     learner = start(TabularEnv(MDP([[[1], [1]]], [[0, 1]], 1)), cls, episodes, 0, dict(params)).agent
     settings = ", ".join(str(value) if name == "preset" else f"{name}={value}" for name, value in params.items())
     name = agent_name(agent).rpartition(":")[2] + f" ({settings})" * bool(settings)

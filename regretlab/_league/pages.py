@@ -34,7 +34,8 @@ def standings_tables(standings: "pd.DataFrame") -> dict[str, Table]:
             ["Rank", "Agent", "Score", "95% interval", "IQM", "Worst", "Stuck"],
             *(
                 [
-                    *("-> " * row.entrant + str(rank), _name(row.agent, row.preset)),
+                    "-> " * row.entrant + str(rank),
+                    _name(row.agent, row.preset) + ", by gap regret" * (row.measure == "gap"),
                     *(number(row.score), interval(row.low, row.high), f"{row.iqm:,.2f}"),
                     *(f"{row.worst:,.1f}x ({row.worst_env})", f"{row.stuck:.1%}"),
                 ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any
 from regretlab._base import RegretlabError, check_choice, parse_count, printable
 from regretlab._league import shipped
 from regretlab._league.panels import NEWEST, ROUNDS, Round, check_panel, study_of
-from regretlab._league.standings import League, Result
+from regretlab._league.standings import League, Result, league_of
 from regretlab._plots import is_stuck
-from regretlab._study import AgentEntry, building_once, design_of, stored_runs
+from regretlab._study import AgentEntry, StudyFailed, building_once, design_of, stored_runs
 
 
 def league(
@@ -21,7 +22,7 @@ def league(
     out: str | os.PathLike[str] | None = None,
     *,
     panel: int = NEWEST,
-    episodes: int | None = None,
+    max_episodes: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool | None = None,
@@ -36,10 +37,10 @@ def league(
         opponents: the names of built-in agents; by default all but the bandit agents.
         out: a folder for the entrants' studies. The same call resumes there. By default nothing is kept.
         panel: 1 or 2, as for `league_panel`.
-        episodes: leave out the rounds that are longer than this, as 10**4 does for a slow agent.
+        max_episodes: leave out the rounds that are longer than this, as 10**4 does for a slow agent.
         jobs, scheduler, progress: as in `Study.run`.
     """
-    rounds = _rounds(panel := check_panel(panel), episodes)
+    rounds = _rounds(panel := check_panel(panel), max_episodes)
     agents, known = _listed(agents), shipped.results(panel)
     opponents = [
         check_choice("opponent", name, known) for name in _listed(list(known) if opponents is None else opponents)
@@ -48,7 +49,7 @@ def league(
         raise RegretlabError("A league needs an agent or an opponent.")
 
     entered = list[Result]()
-    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder, building_once():
+    with _scratch() if out is None else contextlib.nullcontext(out) as folder, building_once():
         for each in rounds if agents else ():
             study = study_of(panel, each, agents)
             _check_labels(design_of(study).agents, opponents)
@@ -56,18 +57,30 @@ def league(
             entered += _results(part)
     replaced, lengths = {(run.agent, run.preset) for run in entered}, [each.episodes for each in rounds]
     met = [run for name in dict.fromkeys(opponents) for run in known[name] if run.episode in lengths]
-    return League.of(panel, entered, [run for run in met if (run.agent, run.preset) not in replaced])
+    return league_of(panel, entered, [run for run in met if (run.agent, run.preset) not in replaced])
 
 
 def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
+    return [] if given is None else list(given) if isinstance(given, list | tuple | set) else [given]
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[str]:
+    """A temporary folder. It stays if a run fails, since the error names the tracebacks in it."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="league-"))
+        try:
+            yield folder
+        except StudyFailed:
+            stack.pop_all()
+            raise
 
 
 def _rounds(panel: int, longest: int | None) -> list[Round]:
     rounds = ROUNDS[panel]
-    if longest is not None and (longest := parse_count("episodes", longest)) < rounds[0].episodes:
+    if longest is not None and (longest := parse_count("max_episodes", longest)) < rounds[0].episodes:
         raise RegretlabError(
-            f"The shortest round has {rounds[0].episodes:,} episodes, so episodes cannot be {longest}."
+            f"The shortest round has {rounds[0].episodes:,} episodes, so max_episodes cannot be {longest}."
         )
     return [each for each in rounds if longest is None or each.episodes <= longest]
 
@@ -75,7 +88,10 @@ def _rounds(panel: int, longest: int | None) -> list[Round]:
 def _check_labels(entries: list[AgentEntry], opponents: list[str]) -> None:
     for entry in entries:
         if entry.label in opponents and (entry.source != entry.label or entry.params.keys() - {"preset"}):
-            raise RegretlabError(f"An entrant is labelled {entry.label!r}, as an opponent is. Give it another label.")
+            raise RegretlabError(
+                f"An entrant is labelled {entry.label!r}, as an opponent is. "
+                "Give it another label or class name, or choose other opponents."
+            )
 
 
 def _results(folder: Path) -> Iterator[Result]:

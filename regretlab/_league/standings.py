@@ -4,7 +4,7 @@ import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from regretlab._analysis import Aggregate, aggregate
 from regretlab._base import RegretlabError, check_choice, parse_count
@@ -48,14 +48,6 @@ class League:
     panel: int
     runs: "pd.DataFrame"
 
-    @classmethod
-    def of(cls, panel: int, entered: list[Result], shipped: list[Result]) -> Self:
-        import pandas as pd
-
-        runs = pd.DataFrame(entered + shipped)
-        kinds = [KINDS[env in DETERMINISTIC] for env in runs["env"]]
-        return cls(panel, runs.assign(problems=kinds, entrant=runs.index < len(entered)))
-
     def __repr__(self) -> str:
         return (
             f"<League on panel {self.panel}: {len(self.runs.drop_duplicates(_AGENT))} agents, {len(self.runs):,} runs>"
@@ -69,6 +61,7 @@ class League:
         - iqm: the interquartile mean of its runs' regrets, each divided by the best agent's mean on that problem.
         - worst, worst_env: the largest ratio of its mean to the best agent's, and where that is.
         - stuck: the share of its runs whose regret has turned linear.
+        - measure: "gap" if any of its runs has only that, which has the same mean as "policy" but is noisier.
         - envs, runs, entrant: how many problems and runs that covers, and whether they were played for this call.
         """
         import pandas as pd
@@ -113,8 +106,17 @@ class League:
             worst=ratios.max(axis=1),
             worst_env=ratios.idxmax(axis=1),
             stuck=own["stuck"].mean(),
+            measure=own["measure"].min(),
             envs=means.shape[1],
             runs=own.size(),
             entrant=own["entrant"].any(),
         ).reset_index()
         return table.assign(problems=problems, episodes=episodes)[["problems", "episodes", *table.columns]]
+
+
+def league_of(panel: int, entered: list[Result], shipped: list[Result]) -> League:
+    import pandas as pd
+
+    runs = pd.DataFrame(entered + shipped)
+    kinds = [KINDS[env in DETERMINISTIC] for env in runs["env"]]
+    return League(panel, runs.assign(problems=kinds, entrant=runs.index < len(entered)))

@@ -130,7 +130,7 @@ def _best(scores: dict[int, Score], settings: dict[int, dict[str, Any]]) -> list
 
 def _own_space(cls: type, fixed: Mapping[str, Any]) -> Any:
     """What it declares, less what the caller has fixed."""
-    declared = getattr(cls, "space", {})
+    declared = getattr(cls, f"space_{fixed.get('preset')}", getattr(cls, "space", {}))
     if left := {k: v for k, v in declared.items() if k not in fixed} if isinstance(declared, Mapping) else declared:
         return left
     raise RegretlabError(

@@ -9,6 +9,7 @@ from reference import SHAPES, Data, noise
 import regretlab as rl
 from regretlab._plots.statistics import is_stuck
 from regretlab._reproduce.league import score, solves_deep_sea
+from regretlab._tuning import searchable
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -82,6 +83,12 @@ def test_the_narrow_formula(shape):
         return r + PV + 0.9 * np.sqrt(np.maximum(r_error + PV_error, 0)) * z[h]
 
     np.testing.assert_allclose(agent.Q, d.induct(q, lambda h, V: np.clip(V, 0, d.H - h)), atol=1e-6)
+
+
+def test_each_algorithm_is_tuned_in_its_own_space():
+    for preset, (low, high) in {"tuned": (0.04, 0.3), "narrow": (0.05, 8.0)}.items():
+        axes = searchable("recommended", None, {"preset": preset})[1].axes
+        assert axes["burn_in"] == (low, high)
 
 
 def test_the_league_measures():

@@ -7,7 +7,7 @@ from kit import command
 from scipy.stats import beta
 
 import regretlab as rl
-from regretlab._falsify import evidence, shrinking, space
+from regretlab._falsify import evidence, hunting, shrinking, space
 from regretlab._falsify.sketch import Outcome, Sketch
 
 QUICK = {"episodes": 1000, "trials": 25, "reference": "strong-euler"}
@@ -20,12 +20,14 @@ def found():
 
 
 def test_what_is_found_holds_on_other_seeds(found):
-    assert found and "regret" in found.faults and found.mdp is found.nearest and found.seeds == 100
+    assert found and "regret" in found.faults and found.mdp is found.nearest and len(found.seeds) == 100
     own, other = (
         np.mean([rl.run(found.mdp, name, 1000, seed).regret[-1] for seed in range(200)])
         for name in ("greedy", "strong-euler")
     )
     assert 5 <= found.low <= own / max(other, 1) <= found.high
+    again = [rl.run(found.mdp, "greedy", 1000, seed).regret[-1] for seed in found.seeds]
+    assert np.mean(again) == pytest.approx(found.regret) and str(found.seeds[0]) in str(found)
     assert found.paid.sum() == pytest.approx(found.regret, rel=0.05)
     assert not found.paid[rl.solve(found.mdp).gaps < 1e-12].any()
     assert found.mdp.n_states <= 3 and "greedy does far worse than strong-euler" in str(found)
@@ -39,18 +41,58 @@ def test_a_finding_is_saved_beside_the_earlier_ones(found, here):
     assert max(bar.get_width() for bar in bars) == pytest.approx(found.paid.sum(axis=0).max())
 
 
-def test_the_command_repeats_the_search_and_exits_with_one(found, here):
+def test_the_command_repeats_the_search_and_exits_with_three(found, here):
     options = "--episodes", "1e3", "--trials", 25, "--reference", "strong-euler", "--json"
     done = command("falsify", "greedy", *options, check=False)
     data = json.loads(done.stdout)
-    assert done.returncode == 1 and data["text"] == str(found) and data["ratio"] == found.ratio
+    assert done.returncode == 3 and data["text"] == str(found) and data["ratio"] == found.ratio
     assert rl.load_mdp(data["mdp"]).fingerprint == found.mdp.fingerprint
+
+
+def test_a_folder_that_cannot_be_written_loses_no_finding(found, here, monkeypatch):
+    monkeypatch.setattr("regretlab._falsify.falsify", lambda *_, **__: found)
+    (here / "file").touch()
+    done = command("falsify", "greedy", "--json", "--out", "file/inner", check=False)
+    assert done.returncode == 1 and json.loads(done.stdout)["text"] == str(found)
 
 
 def test_an_agent_against_itself_gives_nothing(here):
     options = "--reference", "ucb1", "--episodes", 500, "--trials", 25
     assert command("falsify", "ucb1", *options).stdout.startswith("Nothing found among 25 MDPs. That is few")
     assert not list(here.iterdir())
+    assert command("falsify", "ucb1", *options, "--seconds", 1e-9, check=False).returncode == 4
+
+
+def test_an_agent_that_is_still_exploring_does_not_keep_paying():
+    small_gap = Sketch((((Outcome(1, 0, 0.5),), (Outcome(1, 0, 0.4),)),), 1)
+    wide, sure = evidence.Side(rl.agents.UCB1, {"preset": "theory"}, ""), evidence.Side(rl.agents.Greedy, {}, "")
+    contest = evidence.Contest(wide, sure, 400, 5, [], 0.05)
+    short, long = (evidence.Evidence(contest, small_gap, 0, patient=each).gather(3) for each in (False, True))
+    assert evidence.stuck_share(short.own) == 1 and evidence.stuck_share(long.own) == 0
+    assert not rl.falsify("ucbvi", **QUICK | {"goal": "stuck", "episodes": 300, "trials": 6})
+
+
+def test_which_claims_are_audited_and_how_often_they_may_fail(monkeypatch):
+    class Plain:
+        claims = ("optimism",)
+
+        def __init__(self, problem, rng, delta=0.5):
+            pass
+
+        plan = observe = __init__
+
+    hunts = []
+    monkeypatch.setattr(hunting.Hunt, "search", lambda self, *_: hunts.append(self))
+    for agent, params, options in [
+        ("ucbvi", {}, {}),
+        ("ucbvi", {"preset": "theory", "delta": 0.2}, {}),
+        ("ucbvi", {}, {"goal": "regret", "claims": ["optimism"]}),
+        (Plain, {}, {}),
+    ]:
+        rl.falsify(agent, params, reference="ucbvi", **options)
+    assert [("claims" in each.goals, each.contest.delta) for each in hunts] == [
+        *((False, 0.05), (True, 0.2), (True, 0.05), (True, 0.5))
+    ]
 
 
 def test_a_lucky_suspect_is_not_reported(monkeypatch):
@@ -84,7 +126,7 @@ def test_it_stops_when_its_time_is_up(monkeypatch):
     ticks = iter(range(10**9))
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 100)
     miss = rl.falsify("ucb1", reference="ucb1", episodes=200, seconds=10, progress=False)
-    assert miss.trials > 2 and miss.seeds > 2 and next(ticks) / 100 < 10.5
+    assert miss.trials > 2 and len(miss.seeds) > 2 and next(ticks) / 100 < 10.5
     none = rl.falsify("ucb1", reference="ucb1", seconds=1e-9, progress=False)
     assert not none and np.isnan(none.ratio) and "no time to confirm" in str(none)
 
@@ -120,20 +162,22 @@ def test_a_share_has_the_exact_interval():
     )
 
 
-def test_an_agent_that_crashes_is_told_on_which_mdp():
-    class Brittle:
-        def __init__(self, problem, rng):
-            self.policy = np.zeros((problem.horizon, problem.n_states), int)
+BRITTLE = """
+import numpy as np
+class Brittle:
+    def __init__(self, problem, rng):
+        self.states = problem.n_states
+    def plan(self):
+        return np.zeros((1, self.states), int)
+    def observe(self, *step):
+        pass
+"""
 
-        def plan(self):
-            return self.policy[:1]
 
-        def observe(self, *step):
-            pass
-
-    with pytest.raises(rl.RegretlabError) as caught:
-        rl.falsify(Brittle, **QUICK)
-    assert "It happened on this MDP" in caught.value.__notes__[-1]
+def test_an_agent_that_crashes_is_told_on_which_mdp(here):
+    (here / "brittle.py").write_text(BRITTLE)
+    done = command("falsify", "brittle.py:Brittle", "--reference", "ucbvi", "--episodes", 50, check=False)
+    assert done.returncode == 2 and "It happened on this MDP." in done.stderr and "from s0." in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -141,7 +185,8 @@ def test_an_agent_that_crashes_is_told_on_which_mdp():
     [
         ({"goal": "regert"}, "goal"),
         ({"seconds": 0}, "seconds"),
-        ({"ratio": 0.5}, "ratio"),
+        ({"min_ratio": 0.5}, "min_ratio"),
+        ({"reference": "a2c"}, "no deep agent"),
         ({"params": ["preset"]}, "must be a dict"),
         ({"params": {"widht": 1}}, "widht"),
         ({"reference": "pslr"}, "psrl"),

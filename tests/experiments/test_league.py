@@ -1,5 +1,6 @@
 import hashlib
 import json
+import tempfile
 
 import gymnasium as gym
 import numpy as np
@@ -80,12 +81,23 @@ def test_only_the_entrants_run_and_a_built_in_one_meets_its_own_results(here):
     assert "wide $x$ &lt;b&gt;" in page and "6 stochastic problems, 10,000 episodes" in page
 
     options = "--agent", "ucbvi", "--opponent", "psrl", "--panel", 1, "--out", "out", "--jobs", 1, "--json"
-    rows = json.loads(command("league", *options).stdout)["standings"]
+    with pytest.warns(rl.RegretlabWarning, match="160 stored run.* are kept"):
+        rows = json.loads(command("league", *options).stdout)["standings"]
     assert {row["agent"]: row["score"] for row in rows[:2]} == pytest.approx(table.score[["psrl", "ucbvi"]].to_dict())
 
 
+def test_a_failed_run_leaves_the_traceback_that_the_error_names(here, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(here))
+    (here / "dies.py").write_text(
+        "class Dies:\n def __init__(s, problem, rng): pass\n plan = observe = lambda *_: 1 / 0"
+    )
+    with pytest.raises(rl.RegretlabError, match="failed") as caught:
+        rl.league("dies.py:Dies", {"psrl"}, panel=1, jobs=1)
+    assert any(str(path) in str(caught.value) for path in here.glob("league-*/*/runs/*.txt"))
+
+
 def test_the_command_prints_the_shipped_table():
-    text = command("league", "--opponent", "psrl", "--opponent", "euler", "--episodes", "1e5").stdout
+    text = command("league", "--opponent", "psrl", "--opponent", "euler", "--max-episodes", "1e5").stdout
     assert "13 stochastic problems, 100,000 episodes" in text and "1,000,000" not in text and "ucbvi" not in text
     assert "need --agent" in command("league", "--param", "scale=2", check=False).stderr
 
@@ -96,7 +108,7 @@ def test_the_command_prints_the_shipped_table():
         ({"panel": 3}, "no panel 3"),
         ({"opponents": ["pslr"]}, "psrl"),
         ({"opponents": []}, "needs an agent or an opponent"),
-        ({"episodes": 500}, "shortest round has 10,000"),
+        ({"max_episodes": 500}, "shortest round has 10,000"),
         ({"agents": [ENTRANT | {"label": "psrl"}]}, "another label"),
         ({"agents": ["ucb1"]}, "bandit"),
     ],
