@@ -33,7 +33,7 @@ class AMB(Algorithm):
     """
 
     name = "amb"
-    presets = {"paper": {"c": 1.0, "delta": 0.05}, "tuned": {"width": 0.0974, "burn_in": 1.21}}
+    presets = {"paper": {"c": 1.0, "delta": 0.05}, "tuned": {"width": 0.351, "burn_in": 0.38}}
     limits = {"c": (0, 1e30)}
     space = {"width": (0.07, 0.7), "burn_in": (0.03, 1.5)}
     claims = ("optimism",)

@@ -105,9 +105,7 @@ def test_ucb_advantage(shape, params):
 
 
 @pytest.mark.parametrize("shape", [(3, 3, 3), (1, 1, 4)], ids=str)
-@pytest.mark.parametrize(
-    "params", [{"preset": "paper", "c": 0.04, "scale": 0.5}, {"width": 0.3, "burn_in": 0.4}], ids=str
-)
+@pytest.mark.parametrize("params", [{"preset": "paper", "c": 0.04, "scale": 0.5}, {}], ids=str)
 def test_amb(shape, params):
     (H, S, A), K, rng = shape, 1200, np.random.default_rng(0)
     agent, mu = rl.make_agent("amb", rl.Problem(S, A, H, K), K, 0, **params), rng.random(shape)

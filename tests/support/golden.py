@@ -23,7 +23,6 @@ EPISODES = 400
 BRIEF = {("sos-ops-rl", "paper", on): 20 for on in ("listed", "listed-stationary")}  # it draws 556 rows for each pair
 # An entry pins a formula. These agents keep the constants that their entries were recorded with.
 CONSTANTS = {
-    "amb": {"width": 0.351, "burn_in": 0.38},
     "randql": {"width": 0.137, "burn_in": 0.839},
     "opsrl": {"width": 0.826, "burn_in": 0.23},
     "bayes-ucbvi": {"width": 1.43, "burn_in": 0.287},
