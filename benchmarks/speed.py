@@ -71,6 +71,14 @@ def headline(S: int) -> None:
         print(f"  {'rlberry UCBVI':16}{1e6 * float(output.split()[-1]):9.0f} us")
 
 
+def ours(S: int) -> None:
+    env = gym.make("TabularEpisodic-v0", n_states=S)
+    times = race({name: compiled(env, name) for name in ("o-ts-mdp", "recommended", "euler", "psrl")})
+    print(f"\nS = {S}, tuned, as multiples of o-ts-mdp's time")
+    for name, each in times.items():
+        print(f"  {name:16}{np.median(each / times['o-ts-mdp']):9.2f}")
+
+
 def others() -> None:
     env, arms = gym.make("TabularEpisodic-v0"), gym.make("Bandit-v0", means=np.linspace(0.1, 0.9, 10))
     print("\nThe others, tuned: at S = 5 without sized code, or on 10 arms")
@@ -102,5 +110,6 @@ def gymnasium_and_start_up() -> None:
 if __name__ == "__main__":
     for S in (5, 20, 50):
         headline(S)
+        ours(S)
     others()
     gymnasium_and_start_up()
