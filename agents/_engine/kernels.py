@@ -144,8 +144,10 @@ class Kernels:
             return _STEP | ({"next_value": "induction.best_value(m, h + 1, s_next)"} if f.learns_Q else {})
         if hook == "value":
             return _STATE | {f"max_{name}": f"x.highest_{name}[i]" for name in f.carry}
-        if hook != "backup":
-            return {"visit": _PAIR | {"state_n": "state_n"}}.get(hook, _PAIR)
+        if hook == "visit":
+            return _PAIR | {"state_n": "state_n"}
+        if hook == "posterior":
+            return _PAIR
         fields = _ENTRY | DRAWN | {name: name for name in _OVER_STATES}
         fields |= {name: f"max({fields[name]}, x.z_floor)" for name in ("z", "pooled_z") if f.floored}
         fields |= {f"next_{name}": f"x.sum_{name}[i]" for name in self._moments}

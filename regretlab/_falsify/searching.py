@@ -12,7 +12,7 @@ from regretlab._falsify.evidence import Contest, Side
 from regretlab._falsify.finding import Finding, finding_of
 from regretlab._falsify.hunting import Hunt
 from regretlab._loops import default_params, find_agent, start
-from regretlab._theory import claims_of
+from regretlab._theory import claims_of, delta_of
 from regretlab.agents import WithPresets, agent_name
 from regretlab.envs import TabularEnv
 from regretlab.mdp import MDP
@@ -70,8 +70,7 @@ def falsify(
     if claims is None and goal != "claims" and (goal or settled.get("preset") in ("tuned", "narrow")):
         claimed = []
     goals = tuple(dict.fromkeys([*goals, "claims"] if claimed else [each for each in goals if each != "claims"]))
-    delta = delta if isinstance(delta := settled.get("delta"), float) and 0 < delta < 1 else 0.05
-    contest = Contest(own, other, episodes, ratio, claimed, delta)
+    contest = Contest(own, other, episodes, ratio, claimed, delta_of(settled))
     hunt = Hunt(
         contest, goals, any(getattr(side.cls, "bandit_rival", "") for side in (own, other)), seed, began, seconds
     )

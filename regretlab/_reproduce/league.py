@@ -72,9 +72,8 @@ def findings(page: Page, frame: pd.DataFrame, out: Path) -> None:
     finals = {agent: np.array([series.finals() for series in every]) for agent, every in by_agent.items()}
     scores = score(frame).set_index("agent")[["geometric_mean", "geometric_mean_low", "geometric_mean_high"]]
     ranking = list(scores.index)
-    means = pd.DataFrame(
-        [finals[agent].mean(axis=1) for agent in ranking], ranking, [env["label"] for env in league_panel(1)]
-    )
+    envs = [series.env for series in by_agent[ranking[0]]]
+    means = pd.DataFrame([finals[agent].mean(axis=1) for agent in ranking], ranking, envs)
     ratios = means.clip(lower=1) / means.clip(lower=1).min()
     episodes = int(frame["episode"].max())
 

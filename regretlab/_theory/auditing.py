@@ -190,6 +190,12 @@ def claims_of(given: Any, agent: Any) -> list[str] | None:
     return [check_choice(f"name in {what}", name, CLAIMS) for name in claims]
 
 
+def delta_of(params: Mapping[str, Any]) -> float:
+    """The share of runs in which a claim may fail. A user's parameter of that name may be anything."""
+    delta = params.get("delta")
+    return delta if isinstance(delta, float) and 0 < delta < 1 else 0.05
+
+
 def _table(agent: Any, name: str, shape: tuple[int, ...]) -> np.ndarray:
     if not hasattr(agent, name):
         raise RegretlabError(
@@ -229,8 +235,7 @@ def audit(
     env, params = as_env(env), dict(params or {})
     require(150 * math.prod(true_env(env).mdp.shape), "An audit of this MDP")  # its tables, beside the run's
     player = start_tabular(env, agent_class(agent), episodes, seed, params)
-    delta = player.agent.params.get("delta") if isinstance(player.agent, WithPresets) else None
-    delta = delta if isinstance(delta, float) and 0 < delta < 1 else 0.05  # a rule's may be anything
+    delta = delta_of(player.agent.params if isinstance(player.agent, WithPresets) else {})
     player.watch(("regret_paid",))
     auditor = _Auditor(true_env(env).mdp, claims_of(claims, player.agent), delta)
     with progress_bar(agent_name(agent), episodes, progress) as show:

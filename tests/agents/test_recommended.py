@@ -44,15 +44,17 @@ def corridor(sure, chance):
 
 
 def test_a_few_equal_rewards_are_not_trusted():
+    mdp = corridor(0.1, 0.2)
+
     def worst(preset):
-        runs = (rl.run(corridor(0.1, 0.2), "recommended", 5000, seed, {"preset": preset}) for seed in range(20))
+        runs = (rl.run(mdp, "recommended", 5000, seed, {"preset": preset}) for seed in range(20))
         return max(run.regret[-1] for run in runs)
 
     assert worst("tuned") < 100 and worst("narrow") > 400  # staying on the sure reward costs 500
 
 
 def test_the_width_reaches_the_rate_of_lai_and_robbins():
-    """An arm that always pays 0.3 beside one of 0.5 must be played about ln(k) / kl(0.3, 0.5) times."""
+    """An arm with the mean 0.3, beside one of 0.5, is played n times, where n kl(0.3, 0.5) is about ln(k / 2n)."""
     agent, episodes = rl.make_agent("recommended", rl.Problem(1, 2, 1, 10**5), 10**5), 20_000
     pulls, pattern = [0, 0], ([1, 0], [1, 0, 0, 1, 0, 0, 1, 0, 0, 0])
     for _ in range(episodes):
