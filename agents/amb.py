@@ -28,8 +28,11 @@ class AMB(Algorithm):
         of steps left. In place of the range's H^2 stands w, the variance of the pair's targets G + (U_j + W_j) / 2.
 
     Departures: the paper clips Q and not U and W, which breaks its proof; this is the later, corrected form. The action
-    with the largest Q_up is never dropped, which matters only once a bound has failed. The choice and the elimination
-    were checked against a summary of that correction. Unverified: the multi-step target.
+        with the largest Q_up is never dropped, which matters only once a bound has failed.
+    Checked against: a summary of that correction, for the choice of action and the elimination.
+    Unverified: the multi-step target.
+    Paper: Xu, Ma, Du, "Fine-Grained Gap-Dependent Bounds for Tabular MDPs via Adaptive Multi-Step Bootstrap", COLT
+        2021. https://arxiv.org/abs/2102.04692
     """
 
     name = "amb"

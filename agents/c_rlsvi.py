@@ -20,9 +20,12 @@ class CRLSVI(Planner):
 
     `scale` multiplies sd, and its square multiplies alpha.
 
-    Departures: "tuned" divides by n. The clipping already covers an unvisited pair, and narrow noise would not
-    offset the pull of n + 1 towards 0.
-    Unverified: all of "paper" but the presence of clipping, which Hu et al. confirm. So there is no "theory".
+    Departures: "tuned" divides by n. The clipping already covers an unvisited pair, and narrow noise would not offset
+        the pull of n + 1 towards 0.
+    Checked against: Hu et al. 2023, who confirm that it clips.
+    Unverified: all the rest of "paper". So there is no "theory".
+    Paper: Agrawal, Chen, Jiang, "Improved Worst-Case Regret Bounds for Randomized Least-Squares Value Iteration", AAAI
+        2021. https://arxiv.org/abs/2010.12163
     """
 
     name = "c-rlsvi"

@@ -6,7 +6,12 @@ from regretlab.agents import Learner, Planner, Problem
 
 
 class Uniform(Learner):
-    """The uniform policy: a state's legal actions are equally likely. It never learns, and its presets agree."""
+    """The uniform policy: a state's legal actions are equally likely.
+
+        pi_h(a | s) = 1 / the number of legal actions
+
+    theory, tuned, narrow: it never learns, so its regret is linear.
+    """
 
     name = "uniform"
     presets = {"theory": {}, "tuned": {}, "narrow": {}}
@@ -22,7 +27,9 @@ class Greedy(Planner):
 
         Q_h = r_hat + P_hat.V_{h+1}
 
-    An unvisited pair is worth the lowest reward. It has no widths and no guarantee.
+    An unvisited pair is worth the lowest reward.
+
+    theory, tuned, narrow: it has no widths and no guarantee, and its regret is often linear.
     """
 
     name = "greedy"
@@ -39,7 +46,10 @@ class EpsilonGreedy(Learner):
         Q_h <- (1 - alpha) Q_h + alpha (r + max Q_{h+1}(s')),   alpha = (H + 1) / (H + n)
 
     Q starts at the lowest reward. It is scored as the stochastic policy that it plays, so its regret is
-    linear. `scale` multiplies epsilon, which is 0.1 in "theory", though there is no guarantee.
+    linear. `scale` multiplies epsilon.
+
+    theory: the customary epsilon of 0.1, with no guarantee.
+    tuned, narrow: epsilon is searched.
     """
 
     name = "epsilon-greedy"

@@ -18,10 +18,12 @@ class EQO(Planner):
     tuned: c = max(burn_in v L, width sqrt(v k / (S A))) in episode k, and the cap is v, the steps left.
         L = ln(1 + N / n), with N visits to the state. As in the paper's anytime form, both parts grow.
 
-    Departures: the paper's MDP is stationary. Where counts are per step, "paper" has S H for S. "tuned" leaves
-    l1 / l2 to `width`, and lets k grow by episodes, where the anytime form doubles it.
-    Unverified: l1, l2 and the anytime form, so there is no "theory". The rule and c were checked against reviews
-    of the paper.
+    Departures: the paper's MDP is stationary. Where counts are per step, "paper" has S H for S. "tuned" leaves l1 / l2
+        to `width`, and lets k grow by episodes, where the anytime form doubles it.
+    Checked against: reviews of the paper, for the rule and c.
+    Unverified: l1, l2 and the anytime form. So there is no "theory".
+    Paper: Lee, Oh, "Minimax Optimal Reinforcement Learning with Quasi-Optimism", ICLR 2025.
+        https://arxiv.org/abs/2503.00810
     """
 
     name = "eqo"

@@ -22,9 +22,12 @@ class Euler(Planner):
         multiplied by `width`, and the others by `burn_in`.
     narrow: L = 1. The terms in 1 / sqrt(n) are multiplied by `width`, and the others by `burn_in`.
 
-    Departures: for n <= 1, Q is v and W is 0. The bonuses and L were checked against another
-    implementation. Its terms in L / n are twice these, and it has Var(P_hat, U) in the lower value too.
+    Departures: for n <= 1, Q is v and W is 0.
+    Checked against: another implementation, for the bonuses and L. Its terms in L / n are twice these, and it has
+        Var(P_hat, U) in the lower value too.
     Unverified: which of the two has the paper's terms in L / n.
+    Paper: Zanette, Brunskill, "Tighter Problem-Dependent Regret Bounds in Reinforcement Learning without Domain
+        Knowledge using Value Function Bounds", ICML 2019. https://arxiv.org/abs/1901.00210
     """
 
     name = "euler"

@@ -11,7 +11,9 @@ from regretlab.mdp import RegretlabError
 
 @compiled
 class IDS(Algorithm):
-    """IDS: play the mixture pi of two arms with the least (pi.D)^2 / pi.g (Russo, Van Roy 2018).
+    """IDS: the least squared regret for the information gained (Russo, Van Roy 2018).
+
+    It plays the mixture pi of two arms with the least (pi.D)^2 / pi.g, where
 
         D(a) = sum_b p(b) m(b|b) - m(a)        g(a) = sum_b p(b) kl(m(a|b), m(a))
 
@@ -19,11 +21,15 @@ class IDS(Algorithm):
     if so, and m(a) is its mean. It has no index: `Q` is m. `width` and `scale` divide the counts by their square.
 
     paper: p and m come from `samples` joint draws, of which each round renews the pulled arm's. If every g is 0 it is
-        greedy. Departure: it then renews one whole joint draw too, so that old draws cannot shut an arm out for ever.
+        greedy. These integrals are approximate, so there is no "theory".
     tuned: p and m are integrated on 256 points, which also sees chances far below 1 / `samples`. It keeps its mixture
         until some arm's count has grown by the share `staleness`; with 0 it plans in every round.
 
-    A reward r counts as r successes. It was checked against another implementation, not the paper.
+    Departures: a reward r counts as r successes. When every g is 0, "paper" renews one whole joint draw too, so that
+        old draws cannot shut an arm out for ever.
+    Checked against: another implementation, not the paper.
+    Paper: Russo, Van Roy, "Learning to Optimize via Information-Directed Sampling", Operations Research 2018.
+        https://arxiv.org/abs/1403.5556
     """
 
     name, bandit_rival = "ids", "psrl"

@@ -10,14 +10,22 @@ from regretlab.agents import Algorithm, Problem, compiled
 
 @compiled
 class IMED(Algorithm):
-    """IMED: pull the arm with the least n kl(r_hat, max r_hat) + ln n (Honda, Takemura 2015).
+    """IMED: pull the arm that is least surely worse than the leader (Honda, Takemura 2015).
 
-    Each arm is pulled once first. For Bernoulli arms it is asymptotically optimal. "tuned" divides the first term
-    by `width` squared, and so does `scale`.
+    After one pull of each arm, it pulls the one with the least
 
-    Departures: kl is the Bernoulli divergence for all rewards. The paper's is over all distributions in a range,
-    which is the same for Bernoulli arms and otherwise larger. The index was checked against another implementation's
-    account of it.
+        n kl(r_hat, max r_hat) + ln n
+
+    theory: as above. For Bernoulli arms it is asymptotically optimal.
+    tuned: the first term is divided by `width` squared.
+
+    `scale` divides the first term by its square.
+
+    Departures: kl is the Bernoulli divergence for all rewards. The paper's is over all distributions in a range, which
+        is the same for Bernoulli arms and otherwise larger.
+    Checked against: another implementation's account of the index.
+    Paper: Honda, Takemura, "Non-Asymptotic Analysis of a New Bandit Algorithm for Semi-Bounded Rewards", JMLR 2015.
+        https://jmlr.org/papers/v16/honda15a.html
     """
 
     name, bandit_rival = "imed", "ucbvi-bernstein"

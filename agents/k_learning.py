@@ -24,12 +24,14 @@ class KLearning(Algorithm):
     tuned: tau = temperature g and c = width sqrt(v) / g. The prior is `burn_in` visits that are worth v.
         Q and V are at most v.
 
-    `scale` multiplies tau and c.
+    `scale` multiplies tau and c. It keeps dense tables, and refuses an MDP for which one would pass 2^27 entries.
 
-    Departures: the priors are ours, and ln A is at least ln 2. The paper also has a variant that optimises tau
-    in each episode; this is the one with a schedule.
-    Unverified: the constants of tau and c, so there is no "theory". The recursion, the policy and the order of tau
-    were checked against notes on the paper.
+    Departures: the priors are ours, and ln A is at least ln 2. The paper also has a variant that optimises tau in each
+        episode; this is the one with a schedule.
+    Checked against: notes on the paper, for the recursion, the policy and the order of tau.
+    Unverified: the constants of tau and c. So there is no "theory".
+    Paper: O'Donoghue, "Variational Bayesian Reinforcement Learning with Regret Bounds", NeurIPS 2021.
+        https://arxiv.org/abs/1807.09647
     """
 
     name, keeps_model = "k-learning", True

@@ -1,4 +1,4 @@
-"""kl-UCB (Garivier, Cappe 2011)."""
+"""kl-UCB (Garivier, Cappé 2011)."""
 
 from math import inf
 from typing import Any
@@ -7,10 +7,19 @@ from regretlab.agents import Planner, Problem, anywhere, exp, log, sqrt, where
 
 
 class KLUCB(Planner):
-    """kl-UCB: the largest q with n kl(r_hat, q) <= ln t + c ln ln t (Garivier, Cappe 2011).
+    """kl-UCB: upper confidence bounds from the Bernoulli divergence kl (Garivier, Cappé 2011).
 
-    Each arm is pulled once first. c is 3 in "theory". "tuned" and "narrow" have c = 0, and multiply the right side
-    by `width` squared. Departure: ln ln t counts as 0 while it is negative.
+    After one pull of each arm, an arm's index in round t is the largest q with
+
+        n kl(r_hat, q) <= ln t + c ln ln t
+
+    theory: c = 3. For Bernoulli arms it is asymptotically optimal.
+    tuned, narrow: c = 0, and the right side is multiplied by `width` squared.
+
+    Departures: ln ln t counts as 0 while it is negative.
+    Checked against: another implementation, not the paper.
+    Paper: Garivier, Cappé, "The KL-UCB Algorithm for Bounded Stochastic Bandits and Beyond", COLT 2011.
+        https://arxiv.org/abs/1102.2490
     """
 
     name, bandit_rival = "kl-ucb", "ucbvi-bernstein"

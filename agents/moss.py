@@ -7,10 +7,18 @@ from regretlab.agents import Planner, Problem, log, sqrt, where
 
 
 class MOSS(Planner):
-    """MOSS: r_hat + sqrt(max(0, ln(K / (A n))) / n), in a run of K rounds (Audibert, Bubeck 2009).
+    """MOSS: a confidence bound that vanishes once an arm has had its share of the rounds (Audibert, Bubeck 2009).
 
-    Each arm is pulled once first. Its regret is O(sqrt(A K)), with no logarithm. "tuned" multiplies the second term
-    by `width`. The index was checked against another implementation.
+    After one pull of each arm, an arm's index in a run of K rounds is
+
+        r_hat + sqrt(max(0, ln(K / (A n))) / n)
+
+    theory: as above. The regret is O(sqrt(A K)), with no logarithm.
+    tuned: the second term is multiplied by `width`.
+
+    Checked against: another implementation, not the paper.
+    Paper: Audibert, Bubeck, "Minimax Policies for Adversarial and Stochastic Bandits", COLT 2009.
+        https://hal-enpc.archives-ouvertes.fr/hal-00834882
     """
 
     name, bandit_rival = "moss", "ucbvi"

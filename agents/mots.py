@@ -9,12 +9,18 @@ from regretlab.agents import Planner, Problem, log, sqrt, where
 class MOTS(Planner):
     """MOTS: Thompson sampling with the upper tail cut off (Jin, Xu, Shi, Xiao, Gu 2021).
 
+    After one pull of each arm, with z standard normal, an arm's index is
+
         r_hat + min(z / sqrt(rho), sqrt(alpha max(0, ln(K / (A n))))) / sqrt(n)
 
-    Each arm is pulled once first. It is minimax optimal for alpha >= 4 and rho in (1/2, 1); the choice
-    of 0.9 is ours. "tuned" and "narrow" multiply the second term by `width`.
-    Hu et al. confirm the cut tail and the raised variance, and another implementation has alpha = 4 and rho = 0.9.
+    theory: as above. The regret is O(sqrt(A K)) for alpha >= 4 and rho in (1/2, 1); the choice of 0.9 is ours.
+    tuned, narrow: the second term is multiplied by `width`.
+
+    Checked against: Hu et al. 2023, for the cut tail and the raised variance, and another implementation, for alpha = 4
+        and rho = 0.9.
     Unverified: the form of the cut-off.
+    Paper: Jin, Xu, Shi, Xiao, Gu, "MOTS: Minimax Optimal Thompson Sampling", ICML 2021.
+        https://arxiv.org/abs/2003.01803
     """
 
     name, bandit_rival = "mots", "ts-mdp"

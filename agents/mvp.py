@@ -26,7 +26,12 @@ class MVP(Algorithm):
         as in Zhang, Ji and Du 2021. L = ln(1 + N / m), N the visits to the state rounded down to a power of 2.
         It also plans when N doubles, so the bonus of a neglected action grows.
 
+    It keeps dense tables, and refuses an MDP for which one would pass 2^27 entries.
+
     Departures: an unvisited pair stays at the cap at any `scale`; in the paper its bonus puts it there.
+    Checked against: the paper.
+    Paper: Zhang, Chen, Lee, Du, "Settling the Sample Complexity of Online Reinforcement Learning", COLT 2024.
+        https://arxiv.org/abs/2307.13586
     """
 
     name, keeps_model = "mvp", True

@@ -21,11 +21,13 @@ class NARLUCBVI(Planner):
     tuned: sigma = width sqrt(v L / n) + burn_in v / n, with L = ln(1 + N / n) and N the visits to the state.
         M is `samples`, and the cap is v, the steps left.
 
-    Departures: the K in M is ours, since the cap would keep one low draw for ever. So is the term in 1 / n of
-    "tuned". The maximum is not drawn from M normals but from one, as Phi^-1(Phi(z)^(1 / M)), by a polynomial. For
-    M up to 10^4 its distribution function is within 0.0005 of the exact one.
-    Unverified: all of "paper" but the Gaussian noise on rewards, which Hu et al. confirm. Only the orders of sigma
-    and M are the paper's, as we recall them, so there is no "theory".
+    Departures: the K in M is ours, since the cap would keep one low draw for ever. So is the term in 1 / n of "tuned".
+        The maximum is not drawn from M normals but from one, as Phi^-1(Phi(z)^(1 / M)), by a polynomial. For M up to
+        10^4 its distribution function is within 0.0005 of the exact one.
+    Checked against: Hu et al. 2023, who confirm the Gaussian noise on rewards.
+    Unverified: all the rest of "paper", including the orders of sigma and M. So there is no "theory".
+    Paper: Pacchiano, Ball, Parker-Holder, Choromanski, Roberts, "Towards Tractable Optimism in Model-Based
+        Reinforcement Learning", UAI 2021. https://arxiv.org/abs/2006.11911
     """
 
     name = "narl-ucbvi"

@@ -7,9 +7,18 @@ from regretlab.agents import Planner, Problem, log, sqrt, where
 
 
 class OTS(Planner):
-    """O-TS: r_hat + max(z, 0) / sqrt(n), after one pull of each arm (Hu et al. 2023, Algorithm 3).
+    """O-TS: Thompson sampling for bandits whose noise is never negative (Hu et al. 2023, Algorithm 3).
 
-    Its regret is O(sum of ln K / gap) (Theorem 9). "tuned" and "narrow" multiply the second term by `width`.
+    After one pull of each arm, with z standard normal, an arm's index is
+
+        r_hat + max(z, 0) / sqrt(n)
+
+    theory: as above. The regret is O(sum of ln K / gap), by Theorem 9.
+    tuned, narrow: the second term is multiplied by `width`.
+
+    Checked against: the paper.
+    Paper: Hu, Zhang, Hegde, Schmidt, "Optimistic Thompson Sampling-based Algorithms for Episodic Reinforcement
+        Learning", UAI 2023. https://proceedings.mlr.press/v216/hu23a.html
     """
 
     name, bandit_rival = "o-ts", "o-ts-mdp"
@@ -27,10 +36,18 @@ class OTS(Planner):
 
 
 class OTSBanditPlus(OTS):
-    """O-TS-Bandit+: r_hat + max(z, sqrt(1.5 ln t)) / sqrt(n) in round t (Hu et al. 2023, Algorithm 4).
+    """O-TS-Bandit+: a draw is raised to an upper confidence bound (Hu et al. 2023, Algorithm 4).
 
-    Each arm is pulled once first. Its regret is O(sum of ln K / gap) (Theorem 11). "tuned" and "narrow" multiply
-    the second term by `width`.
+    After one pull of each arm, with z standard normal, an arm's index in round t is
+
+        r_hat + max(z, sqrt(1.5 ln t)) / sqrt(n)
+
+    theory: as above. The regret is O(sum of ln K / gap), by Theorem 11.
+    tuned, narrow: the second term is multiplied by `width`.
+
+    Checked against: the paper.
+    Paper: Hu, Zhang, Hegde, Schmidt, "Optimistic Thompson Sampling-based Algorithms for Episodic Reinforcement
+        Learning", UAI 2023. https://proceedings.mlr.press/v216/hu23a.html
     """
 
     name, bandit_rival = "o-ts-bandit+", "o-ts-mdp+"

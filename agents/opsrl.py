@@ -14,11 +14,14 @@ class OPSRL(Planner):
         r_j ~ Beta(1 + w sum, 1 + w (n - sum))
 
     paper: w = 1, burn_in = 1 and 8 samples, as in the authors' code, with pooled counts. The constants
-        behind its O~(sqrt(H^3 S A K)) regret were not available, so there is no "theory".
+        behind its O~(sqrt(H^3 S A K)) regret are not in that code, so there is no "theory".
     tuned, narrow: w = 1 / width^2, and burn_in is searched. `scale` divides w by its square.
 
-    Departures: a reward r counts as r of a success, where that code tosses a coin with bias r.
-    Q never exceeds the steps left, so the code's cap of V at H is never reached.
+    Departures: a reward r counts as r of a success, where that code tosses a coin with bias r. Q never exceeds the
+        steps left, so the code's cap of V at H is never reached.
+    Checked against: the authors' code.
+    Paper: Tiapkin et al., "Optimistic Posterior Sampling for Reinforcement Learning with Few Samples and Tight
+        Guarantees", NeurIPS 2022. https://arxiv.org/abs/2209.14414
     """
 
     name = "opsrl"
@@ -53,10 +56,13 @@ class BayesUCBVI(OPSRL):
         steps left. L = ln(1 + (N + 1) / max(n, 1)), with N visits to the state.
     narrow: w and burn_in as for `opsrl`, and the quantile as it is.
 
-    Departures: the paper knows the rewards; we sample them. The draws only stand in for an exact
-    quantile, so a pair's are renewed when its counts change, not in every episode. The quantile is an
-    order statistic, with no interpolation.
-    Unverified: 0.85 and 64.
+    Departures: the paper knows the rewards; we sample them. The draws only stand in for an exact quantile, so a pair's
+        are renewed when its counts change, not in every episode. The quantile is an order statistic, with no
+        interpolation.
+    Checked against: nothing beyond the posteriors, which are those of `opsrl`.
+    Unverified: the quantile 0.85 and the 64 draws.
+    Paper: Tiapkin et al., "From Dirichlet to Rubin: Optimistic Exploration in RL without Bonuses", ICML 2022.
+        https://arxiv.org/abs/2205.07704
     """
 
     name = "bayes-ucbvi"

@@ -16,15 +16,19 @@ class ORLC(Planner):
         upper Q = r_hat + P_hat.U + psi,   lower Q = r_hat + P_hat.W - psi,   both kept in [0, v]
 
     U and W are the upper and lower Q at the greedy action, and v is the number of steps left.
+    `certificate(s)` gives an interval for both the plan's value and the optimal value.
 
     theory: phi = min(1, sqrt(0.52 / n (1.4 ln ln max(e, n) + ln(26 S A (H + 1 + S) / delta)))), with
-        pooled counts. The certificates all hold with probability 1 - delta.
+        pooled counts. The certificates all hold with probability 1 - delta, and the regret is O~(sqrt(A S H^2 K)).
     tuned: phi = width sqrt(L / n), and the second term of psi is burn_in H L / n. L = ln(1 + N / n), with N
         visits to the state.
     narrow: the same with L = 1.
 
     Departures: an unvisited pair takes both caps at any scale.
+    Checked against: the paper, for the structure.
     Unverified: the constants in phi and psi.
+    Paper: Dann, Li, Wei, Brunskill, "Policy Certificates: Towards Accountable Reinforcement Learning", ICML 2019.
+        https://arxiv.org/abs/1811.03056
     """
 
     name = "orlc"

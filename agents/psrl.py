@@ -15,9 +15,12 @@ class PSRL(Planner):
     tuned, narrow: w = 1 / width^2, and burn_in is searched. `scale` divides w by its square. It needs no
         logarithm, since every episode draws anew.
 
-    Departures: the paper's experiments use a normal-gamma prior on rewards. A reward r counts as r of a
-    success. The prior's part of a row is shared out by breaking a stick, so that the cost does not grow with
-    S^2. The last 1e-9 of the row is dropped, so it is within that total variation of an exact draw.
+    Departures: the paper's experiments use a normal-gamma prior on rewards. A reward r counts as r of a success. The
+        prior's part of a row is shared out by breaking a stick, so that the cost does not grow with S^2. The last 1e-9
+        of the row is dropped, so it is within that total variation of an exact draw.
+    Checked against: the paper, and its figure for RiverSwim.
+    Paper: Osband, Russo, Van Roy, "(More) Efficient Reinforcement Learning via Posterior Sampling", NeurIPS 2013.
+        https://arxiv.org/abs/1306.0940
     """
 
     name = "psrl"

@@ -27,7 +27,11 @@ class RandQL(Algorithm):
         only while every q_j ranks it low, which a larger `width`, `burn_in` or `ensemble` makes rarer.
 
     `scale` multiplies sqrt(kappa) and n0. Only a third form, in stages, has a regret bound, so there is no "theory".
-    Departure: ties are broken at random.
+
+    Departures: ties are broken at random.
+    Checked against: the authors' code.
+    Paper: Tiapkin et al., "Model-free Posterior Sampling via Learning Rate Randomization", NeurIPS 2023.
+        https://arxiv.org/abs/2310.18186
     """
 
     name = "randql"

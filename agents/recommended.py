@@ -6,7 +6,7 @@ from regretlab.agents import Planner, Problem, exp, log, sqrt, where
 
 
 class Recommended(Planner):
-    """A bound like KL-UCB+'s for each pair, added along a path in quadrature. The evidence for it is empirical only.
+    """Our own agent: a confidence bound like KL-UCB's for each pair, added along a path as standard errors are.
 
     It keeps an estimate with no bonus, M_h = max_a m, beside V_h = max_a Q_h. For a pair with n > 0 visits:
 
@@ -25,11 +25,14 @@ class Recommended(Planner):
 
     The maximum, mean and sd are over the next step's states. L begins as a searched share of the logarithm. Its
     second term brings it to the Lai-Robbins rate, and its third returns to a state that is seldom reached. In D, the
-    hope of a better next state than those seen grows with the logarithm too. There is no regret bound and no "theory".
+    hope of a better next state than those seen grows with the logarithm too.
     r_hat is clipped to [0, 1]. A subclass's `backup` returns Q and m, and its `value` V, M and V - M.
 
-    narrow is another algorithm: Gaussian posterior sampling that learns how noisy its world is. It is quickest in a
-    deterministic world, but one rare outcome in such a world can stay hidden from it for ever.
+    tuned: the formulas above. The evidence for them is empirical only: there is no regret bound, and no "theory".
+    narrow: another algorithm, Gaussian posterior sampling that learns how noisy its world is. It is quickest in a
+        deterministic world, but one rare outcome in such a world can stay hidden from it for ever.
+
+    The formulas of "narrow" are
 
         Q_h = m_r + m_V + width sqrt(v_r + v_V) z,   V_h = max_a Q_h, clipped to [0, steps left]
 

@@ -17,9 +17,11 @@ class RLSVI(Planner):
         to the state. The second term offsets the pull of m towards 0.
     narrow: sd = width sqrt(H / m) + burn_in H / m.
 
-    beta was checked against another implementation. Two others start their counts at 1 too, but their extra
-    visit moves uniformly, where ours leads nowhere.
+    Checked against: another implementation, for beta. Two others start their counts at 1 too, but their extra visit
+        moves uniformly, where ours leads nowhere.
     Unverified: the denominator m in Russo's own form.
+    Paper: Russo, "Worst-Case Regret Bounds for Exploration via Randomized Value Functions", NeurIPS 2019.
+        https://arxiv.org/abs/1906.02870
     """
 
     name = "rlsvi"

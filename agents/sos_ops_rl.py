@@ -21,17 +21,22 @@ class SOSOPSRL(Algorithm):
         n <  eta:  p = P_hat - min(P_hat, sqrt(3 P_hat l / n) + 3 l / n), and the rest goes to one uniformly drawn state
 
     paper: psi = ceil(S ln(S A / delta)), omega = kappa = ln(T / delta), l = ln(4 S), eta = sqrt(T S / A) + 12 omega S^4
-        and T = K H. Counts are pooled, and every episode draws anew. The paper leaves the factors in front open.
+        and T = K H. Counts are pooled, and every episode draws anew. The paper leaves the factors in front open,
+        so there is no "theory".
     tuned: psi = `samples`, kappa = l = width^2 L, omega = kappa / (a row's length), eta = burn_in (L + sqrt(N / A)),
         with L = ln(1 + N / n) and N the visits to the state. An unvisited pair is worth the steps left. It draws
         and plans anew once some count has grown by more than 1%.
 
     The square of `scale` multiplies kappa, omega, l and eta.
+    It keeps dense tables, and refuses an MDP for which one would pass 2^27 entries.
 
-    Departures: the paper is about average reward, and the episodic form is ours. It knows the rewards; we draw r_j
-    by the same rule, as a row over the outcomes 0 and 1, with r_hat kept in [0, 1]. Beyond 8 states, "tuned" draws
-    a Dirichlet row as `psrl` does, to within 1e-9 in total variation.
-    Unverified: the formulas were checked only against another implementation, which has a next state's count for n.
+    Departures: the paper is about average reward, and the episodic form is ours. It knows the rewards; we draw r_j by
+        the same rule, as a row over the outcomes 0 and 1, with r_hat kept in [0, 1]. Beyond 8 states, "tuned" draws a
+        Dirichlet row as `psrl` does, to within 1e-9 in total variation.
+    Checked against: another implementation, which has a next state's count for n.
+    Unverified: whether the paper has that count or ours.
+    Paper: Agrawal, Jia, "Posterior sampling for reinforcement learning: worst-case regret bounds", NeurIPS 2017.
+        https://arxiv.org/abs/1705.07041
     """
 
     name, keeps_model, paper_pools = "sos-ops-rl", True, True

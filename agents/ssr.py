@@ -34,8 +34,10 @@ class SSRHoeffding(_SSR):
     tuned: sigma = width sqrt(v L / m) + burn_in v / m, L = ln(1 + (N + 1) / m), with N visits to the state.
     narrow: sigma = width sqrt(H / m) + burn_in H / m.
 
-    The widths were checked against another implementation.
-    Unverified: the denominator m, and the clipping, which Hu et al. describe as to [0, H].
+    Checked against: another implementation, for the widths.
+    Unverified: the denominator m, and the clipping, which Hu et al. 2023 describe as to [0, H].
+    Paper: Xiong, Shen, Cui, Fazel, Du, "Near-Optimal Randomized Exploration for Tabular Markov Decision Processes",
+        NeurIPS 2022. https://arxiv.org/abs/2102.09703
     """
 
     name = "ssr-hoeffding"
@@ -61,7 +63,10 @@ class SSRHoeffding(_SSR):
 class SSRBernstein(_SSR):
     """SSR with Bernstein widths (Xiong et al. 2022).
 
-    It is `ssr-hoeffding` with another sigma, in which Var is that of V_{h+1} under the normalised row.
+        Q_h = r_hat + P_hat.V_{h+1} + sigma z,   V_h = max_a Q_h clipped to +-2 v, with v steps left
+
+    It is `ssr-hoeffding` with another sigma, and has that agent's z, m and L. Var is the variance of V_{h+1} under the
+    normalised row.
 
     theory, hu2023: sigma = sqrt(16 Var L / m) + 65 H L / m + sqrt(L / m). The expected regret is
         O~(H sqrt(S A K H)).
@@ -69,7 +74,10 @@ class SSRBernstein(_SSR):
     narrow: sigma = width (sqrt(16 Var / m) + sqrt(1 / m)) + burn_in H / m.
 
     Departures: Hu et al.'s code clips other entries than V's, which "hu2023" does not copy.
+    Checked against: another implementation, for the widths.
     Unverified: the clipping and the denominator m.
+    Paper: Xiong, Shen, Cui, Fazel, Du, "Near-Optimal Randomized Exploration for Tabular Markov Decision Processes",
+        NeurIPS 2022. https://arxiv.org/abs/2102.09703
     """
 
     name = "ssr-bernstein"

@@ -8,7 +8,7 @@ from regretlab.agents import Planner, Problem, log, sqrt, where
 
 
 class StrongEuler(Planner):
-    """StrongEuler: Bernstein bonuses that keep every surplus non-negative (Simchowitz, Jamieson 2019).
+    """StrongEuler: Bernstein bonuses that make every single backup optimistic (Simchowitz, Jamieson 2019).
 
     With upper values U, lower values W, d = sqrt(P_hat.(U - W)^2), and v steps left:
 
@@ -24,9 +24,12 @@ class StrongEuler(Planner):
         multiplied by `width`, and the rest of b_rw and b_prob by `burn_in`. b_str has burn_in^2 L for L.
     narrow: L = 1 and S = 1. The square-root terms are multiplied by `width`, and the others by `burn_in`.
 
-    Departures: equation (16) prints L under a square root, but the proof of Proposition F.9 needs it
-    without; `log_term="printed"` gives the printed form. For n <= 1 the bonuses are undefined, so Q
-    is v and W is 0. Where counts are per step, M = S A H^2.
+    Departures: equation (16) prints L under a square root, but the proof of Proposition F.9 needs it without;
+        `log_term="printed"` gives the printed form. For n <= 1 the bonuses are undefined, so Q is v and W is 0. Where
+        counts are per step, M = S A H^2.
+    Checked against: the paper.
+    Paper: Simchowitz, Jamieson, "Non-Asymptotic Gap-Dependent Regret Bounds for Tabular MDPs", NeurIPS 2019.
+        https://arxiv.org/abs/1905.03814
     """
 
     name = "strong-euler"

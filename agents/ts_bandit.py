@@ -7,9 +7,18 @@ from regretlab.agents.psrl import evidence
 
 
 class GaussianTS(Planner):
-    """Thompson sampling from N(sum / (n + 1), 1 / (n + 1)) (Agrawal, Goyal 2017).
+    """Thompson sampling with a Gaussian posterior (Agrawal, Goyal 2017).
 
-    There are no forced pulls. "tuned" and "narrow" multiply the standard deviation by `width`.
+    There are no forced pulls. With the sum of an arm's rewards, its index is a draw from
+
+        N(sum / (n + 1), 1 / (n + 1))
+
+    theory: as above. The regret is O(sum of ln K / gap).
+    tuned, narrow: the standard deviation is multiplied by `width`.
+
+    Checked against: another implementation, not the paper.
+    Paper: Agrawal, Goyal, "Near-Optimal Regret Bounds for Thompson Sampling", JACM 2017.
+        https://doi.org/10.1145/3088510
     """
 
     name, bandit_rival = "ts-gaussian", "ts-mdp"
@@ -27,10 +36,20 @@ class GaussianTS(Planner):
 
 
 class BetaTS(Planner):
-    """Thompson sampling from Beta(1 + successes, 1 + failures) (Agrawal, Goyal 2012).
+    """Thompson sampling with a Beta posterior (Agrawal, Goyal 2012).
 
-    A reward r is a success with probability r, so Gaussian rewards are in effect cut off at the
-    declared range. "tuned" and "narrow" divide both counts by `width` squared.
+    An arm's index is a draw from
+
+        Beta(1 + successes, 1 + failures)
+
+    A reward r is a success with probability r, so Gaussian rewards are in effect cut off at the declared range.
+
+    theory: as above. For Bernoulli arms it is asymptotically optimal.
+    tuned, narrow: both counts are divided by `width` squared.
+
+    Checked against: the textbook formula.
+    Paper: Agrawal, Goyal, "Analysis of Thompson Sampling for the Multi-armed Bandit Problem", COLT 2012.
+        https://arxiv.org/abs/1111.1797
     """
 
     name, bandit_rival = "ts-beta", "psrl"

@@ -22,9 +22,11 @@ class TSMDP(Planner):
     hu2023: the constants of the paper's experiments. Every denominator is n + 1, and
         sd = min(H, sqrt(S H^3 ln(1 / delta) / (n + 1))).
 
-    Departures: section 3 prints ln(H / delta); we follow section 3.1 and Lemma 17, which have
-    ln(K / delta). The "large constant" for an unvisited pair is max(H, sd at n = 1), at any scale; "tuned"
-    takes v = L = 1 there.
+    Departures: section 3 prints ln(H / delta); we follow section 3.1 and Lemma 17, which have ln(K / delta). The "large
+        constant" for an unvisited pair is max(H, sd at n = 1), at any scale; "tuned" takes v = L = 1 there.
+    Checked against: the paper.
+    Paper: Hu, Zhang, Hegde, Schmidt, "Optimistic Thompson Sampling-based Algorithms for Episodic Reinforcement
+        Learning", UAI 2023. https://proceedings.mlr.press/v216/hu23a.html
     """
 
     name = "ts-mdp"
@@ -61,10 +63,16 @@ class TSMDP(Planner):
 class OTSMDP(TSMDP):
     """O-TS-MDP: Thompson sampling whose noise is never negative (Hu et al. 2023, Algorithm 1).
 
-        Q_h = r_hat + sd max(z, 0) + P_hat.V_{h+1}
+        Q_h = r_hat + sd max(z, 0) + P_hat.V_{h+1},   V_h = max_a Q_h,   with no cap on either
 
-    The presets and departures are those of `ts-mdp`. With "theory" its expected regret is
-    O~(sqrt(A S^2 H^5 K)). Theorem 1 prints H^4, which holds only if K counts steps.
+    z is standard normal, drawn anew for each (h, s, a) in each episode. sd and the departures are those of `ts-mdp`.
+
+    theory: sd = sqrt(S H) sigma, sigma = 5 H ln(K / delta) / sqrt(n), delta = 1 / (A S H^2 K^2), with counts per step.
+        The expected regret is O~(sqrt(A S^2 H^5 K)). Theorem 1 prints H^4, which holds only if K counts steps.
+
+    Checked against: the paper.
+    Paper: Hu, Zhang, Hegde, Schmidt, "Optimistic Thompson Sampling-based Algorithms for Episodic Reinforcement
+        Learning", UAI 2023. https://proceedings.mlr.press/v216/hu23a.html
     """
 
     name = "o-ts-mdp"
@@ -83,11 +91,17 @@ class OTSMDP(TSMDP):
 class OTSMDPPlus(TSMDP):
     """O-TS-MDP+: a draw is raised to the upper confidence bound (Hu et al. 2023, Algorithm 2).
 
-        Q_h = r_hat + sd max(z, 2) + P_hat.V_{h+1}
+        Q_h = r_hat + sd max(z, 2) + P_hat.V_{h+1},   V_h = max_a Q_h,   with no cap on either
 
-    The presets and departures are those of `ts-mdp`, except that "theory" has sd = sigma, without
-    sqrt(S H). Its expected regret is then O~(sqrt(A S H^4 K)). Theorem 5 prints H^3, which holds only
-    if K counts steps.
+    z is standard normal, drawn anew for each (h, s, a) in each episode. The departures, and sd in the presets other
+    than "theory", are those of `ts-mdp`.
+
+    theory: sd = 5 H ln(K / delta) / sqrt(n), delta = 1 / (A S H^2 K^2), with counts per step. The expected regret is
+        O~(sqrt(A S H^4 K)). Theorem 5 prints H^3, which holds only if K counts steps.
+
+    Checked against: the paper.
+    Paper: Hu, Zhang, Hegde, Schmidt, "Optimistic Thompson Sampling-based Algorithms for Episodic Reinforcement
+        Learning", UAI 2023. https://proceedings.mlr.press/v216/hu23a.html
     """
 
     name = "o-ts-mdp+"

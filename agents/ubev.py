@@ -18,8 +18,11 @@ class UBEV(Planner):
     tuned: phi = (width / sqrt(v n) + burn_in / n) L, L = ln(1 + N / n), with N visits to the state.
     narrow: phi = width / sqrt(n) + burn_in / n.
 
-    Departures: none from the paper. The constant 27 is that of the authors' code, which multiplies phi
-    by max V_{h+1} - min V_{h+1} where the paper has v - 1.
+    Departures: none from the paper's formula. The constant 27 is that of the authors' code, which multiplies phi by
+        max V_{h+1} - min V_{h+1} where the paper has v - 1.
+    Checked against: the paper and the authors' code.
+    Paper: Dann, Lattimore, Brunskill, "Unifying PAC and Regret: Uniform PAC Bounds for Episodic Reinforcement
+        Learning", NeurIPS 2017. https://arxiv.org/abs/1703.07710
     """
 
     name = "ubev"

@@ -7,9 +7,18 @@ from regretlab.agents import Planner, Problem, log, sqrt, where
 
 
 class UCB1(Planner):
-    """UCB1: r_hat + sqrt(2 ln t / n) in round t (Auer, Cesa-Bianchi, Fischer 2002).
+    """UCB1: the classic upper confidence bound for bandits (Auer, Cesa-Bianchi, Fischer 2002).
 
-    Each arm is pulled once first. "tuned" and "narrow" multiply the second term by `width`.
+    After one pull of each arm, an arm's index in round t is
+
+        r_hat + sqrt(2 ln t / n)
+
+    theory: as above. The regret is O(sum of ln K / gap).
+    tuned, narrow: the second term is multiplied by `width`.
+
+    Checked against: the textbook formula.
+    Paper: Auer, Cesa-Bianchi, Fischer, "Finite-time Analysis of the Multiarmed Bandit Problem", Machine Learning 2002.
+        https://doi.org/10.1023/A:1013689704352
     """
 
     name, bandit_rival = "ucb1", "ucbvi"

@@ -26,8 +26,12 @@ class UCBAdvantage(Algorithm):
     tuned: the cap is v, R starts at B = v, c0 = width sqrt(v), c1 = c2 = width, c3 = burn_in, iota = ln(20 S A K H)
         and N0 = settle A H iota. xx is raised by 1/4, which bounds a reward's variance.
 
-    Departure: the paper knows r, and here it is averaged with the next values. The terms with c1 and c2 were checked
-    against another implementation, which sets both to 2. Unverified: the terms with c3.
+    Departures: the paper knows r, and here it is averaged with the next values.
+    Checked against: the paper, for the structure, and another implementation, for the terms with c1 and c2. That sets
+        both to 2.
+    Unverified: the terms with c3.
+    Paper: Zhang, Zhou, Ji, "Almost Optimal Model-Free Reinforcement Learning via Reference-Advantage Decomposition",
+        NeurIPS 2020. https://arxiv.org/abs/2004.10019
     """
 
     name = "ucb-advantage"

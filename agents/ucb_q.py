@@ -21,6 +21,10 @@ class UCBQ(Learner):
     tuned: b = width sqrt(v iota / n) + burn_in v iota / n, iota = ln(1 + K / n), and the cap is v, the steps left.
         A bonus is fixed when its pair is visited, so it cannot grow later: iota must know K.
     narrow: b = width sqrt(H / n) + burn_in H / n, with that cap.
+
+    Checked against: the paper.
+    Paper: Jin, Allen-Zhu, Bubeck, Jordan, "Is Q-learning Provably Efficient?", NeurIPS 2018.
+        https://arxiv.org/abs/1807.03765
     """
 
     name = "ucb-q"
@@ -58,14 +62,19 @@ class UCBQ(Learner):
 class UCBQBernstein(UCBQ):
     """Q-learning with Bernstein bonuses (Jin, Allen-Zhu, Bubeck, Jordan 2018).
 
-    The update is that of `ucb-q`, with b = (beta_n - (1 - alpha) beta_{n-1}) / (2 alpha). Below, w is the
-    variance of the next values seen so far.
+        Q_h <- (1 - alpha) Q_h + alpha (r + V_{h+1}(s') + b),   alpha = (H + 1) / (H + n)
+        b = (beta_n - (1 - alpha) beta_{n-1}) / (2 alpha)
+
+    The cap and iota are those of `ucb-q`. Below, w is the variance of the next values seen so far.
 
     paper: beta_n = min(c1 (sqrt(H (w + H) iota / n) + sqrt(H^7 S A) iota / n), c2 sqrt(H^3 iota / n)).
-        The regret is O~(sqrt(H^3 S A K H)) for constants that the paper leaves open.
-    tuned: beta_n = min(width sqrt(H (w + Var[R]) iota / n) + burn_in iota / n, 2 sqrt(H^3 iota / n)), with the iota
-        and the cap of `ucb-q`.
+        The regret is O~(sqrt(H^3 S A K H)) for constants that the paper leaves open, so there is no "theory".
+    tuned: beta_n = min(width sqrt(H (w + Var[R]) iota / n) + burn_in iota / n, 2 sqrt(H^3 iota / n)).
     narrow: beta_n = width sqrt(H (w + 1/4) / n) + burn_in H / n; 1/4 bounds a reward's variance.
+
+    Checked against: the paper.
+    Paper: Jin, Allen-Zhu, Bubeck, Jordan, "Is Q-learning Provably Efficient?", NeurIPS 2018.
+        https://arxiv.org/abs/1807.03765
     """
 
     name = "ucb-q-bernstein"

@@ -1,4 +1,4 @@
-"""UCBMQ (Menard, Domingues, Shang, Valko 2021), and the baseline of its experiments."""
+"""UCBMQ (Ménard, Domingues, Shang, Valko 2021), and the baseline of its experiments."""
 
 import math
 from typing import Any
@@ -11,7 +11,7 @@ from regretlab.mdp import RegretlabError
 
 @compiled
 class UCBMQ(Algorithm):
-    """UCBMQ: Q-learning with a momentum term that corrects old targets (Menard, Domingues, Shang, Valko 2021).
+    """UCBMQ: Q-learning with a momentum term that corrects old targets (Ménard, Domingues, Shang, Valko 2021).
 
     With v steps left, Q and V start at v. So does M, which each (h, s, a) keeps for every next state.
 
@@ -24,7 +24,12 @@ class UCBMQ(Algorithm):
     tuned: b = width sqrt((w + 1/4) iota / n) + burn_in v iota / n, with iota = ln(20 S A K H). w is the variance of
         the next values seen so far, and 1/4 bounds a reward's. V may rise again.
 
-    Departure: ties are broken at random.
+    It keeps dense tables, and refuses an MDP for which one would pass 2^27 entries.
+
+    Departures: ties are broken at random.
+    Checked against: the authors' code.
+    Paper: Ménard, Domingues, Shang, Valko, "UCB Momentum Q-learning: Correcting the bias without forgetting", ICML
+        2021. https://arxiv.org/abs/2103.01312
     """
 
     name = "ucbmq"
@@ -84,7 +89,10 @@ class OptQL(Learner):
     paper: b = min(v, 1 / sqrt(n) + v / n), inside by default. It has no guarantee.
     tuned: b = min(v, width sqrt((H + 1) iota / n) + burn_in v iota / n), with iota = ln(20 S A K H).
 
-    Departure: ties are broken at random.
+    Departures: ties are broken at random.
+    Checked against: the code of the UCBMQ and RandQL papers.
+    Paper: Ménard, Domingues, Shang, Valko, "UCB Momentum Q-learning: Correcting the bias without forgetting", ICML
+        2021. https://arxiv.org/abs/2103.01312
     """
 
     name = "optql"

@@ -19,10 +19,12 @@ class UCBVI(Planner):
     hu2023: as Hu et al. ran it. Counts are per step, every denominator is n + 1,
         b = 7 H ln(5 S A K / 0.1) / sqrt(n + 1), and there is no cap.
 
-    Departures: the paper knows the mean rewards, and we estimate them. The same b covers that, since
-    a reward's deviation is at most 1 / H of the range that b allows for. Only "theory" caps by the
-    previous Q: with smaller widths one unlucky estimate would then stay for ever. The constants were
-    checked against another implementation, not against the paper.
+    Departures: the paper knows the mean rewards, and we estimate them. The same b covers that, since a reward's
+        deviation is at most 1 / H of the range that b allows for. Only "theory" caps by the previous Q: with smaller
+        widths one unlucky estimate would then stay for ever.
+    Checked against: another implementation, not the paper.
+    Paper: Azar, Osband, Munos, "Minimax Regret Bounds for Reinforcement Learning", ICML 2017.
+        https://arxiv.org/abs/1703.05449
     """
 
     name = "ucbvi"

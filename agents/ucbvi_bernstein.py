@@ -19,9 +19,11 @@ class UCBVIBernstein(Planner):
         L = ln(1 + N / n), with N visits to the state. The cap is v, the steps left.
     narrow: b = width sqrt((Var(P_hat, V) + Var[R]) / n) + burn_in v / n, with that cap.
 
-    Departures: the paper knows the mean rewards; the term in Var[R] covers estimating them. At the last
-    step g is 0, since no value follows. Only "theory" caps by the previous Q, as for `ucbvi`. The
-    constants were checked against another implementation, not against the paper.
+    Departures: the paper knows the mean rewards; the term in Var[R] covers estimating them. At the last step g is 0,
+        since no value follows. Only "theory" caps by the previous Q, as for `ucbvi`.
+    Checked against: another implementation, not the paper.
+    Paper: Azar, Osband, Munos, "Minimax Regret Bounds for Reinforcement Learning", ICML 2017.
+        https://arxiv.org/abs/1703.05449
     """
 
     name = "ucbvi-bernstein"

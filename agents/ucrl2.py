@@ -21,9 +21,13 @@ class UCRL2(Algorithm):
     tuned: b = width sqrt(L / n) and d = radius sqrt(L / n), with L = ln(1 + N / n) and N the visits to the state.
         Q is at most v, the steps left, and is v for an unvisited pair.
 
-    Departures: the paper is about average reward, and plans when a count doubles. As in TabulaRL, we plan by
-    backward induction in every episode. The paper's own widths are larger, and were not checked, so there is no
-    "theory".
+    It keeps dense tables, and refuses an MDP for which one would pass 2^27 entries.
+
+    Departures: the paper is about average reward, and plans when a count doubles. As in TabulaRL, we plan by backward
+        induction in every episode. The paper's own widths are larger than TabulaRL's, so there is no "theory".
+    Checked against: TabulaRL, not the paper.
+    Paper: Jaksch, Ortner, Auer, "Near-optimal Regret Bounds for Reinforcement Learning", JMLR 2010.
+        https://jmlr.org/papers/v11/jaksch10a.html
     """
 
     name, keeps_model, paper_pools = "ucrl2", True, True
