@@ -26,15 +26,19 @@ _MOST_DRAWS = 5 * 10**7  # of runs, for one agent or environment; and of pairs o
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Aggregate:
-    """What `aggregate` returns. Less regret is better. Every environment weighs the same.
+    """Each agent's regret over many environments, as `aggregate` returns it.
+
+    Less is better, and every environment weighs the same.
 
     Attributes:
-        scores: a row for each agent, from the least geometric mean: agent, preset, geometric_mean and iqm, each with
-            its interval (as iqm_low and iqm_high), and the numbers of envs, of runs, of unfinished runs and of
-            environments where its mean was floored. An agent with one seed on some environment has no intervals.
-        runs: a row for each run: env, agent, preset, seed, episodes, regret and normalized.
-        normalize: what regret was divided by: "uniform", "best", "none" or an agent's name.
-        level: of the intervals.
+        scores: a frame with a row for each `agent` and `preset`, from the best. It has `geometric_mean` and `iqm` (the
+            interquartile mean), each with its interval, as `iqm_low` and `iqm_high`. `envs`, `runs` and `unfinished`
+            are counts, and so is `floored`, of the environments where its mean was raised to the floor. An agent
+            with one seed on some environment has no intervals.
+        runs: a frame with a row for each run, of `env`, `agent`, `preset`, `seed`, `episodes`, `regret` and
+            `normalized` (its regret, divided as `normalize` says).
+        normalize: what regret was divided by, which is "uniform", "best", "none" or an agent's name.
+        level: the confidence level of the intervals.
         notes: what was left out, floored or is doubtful.
     """
 
@@ -57,9 +61,13 @@ class Aggregate:
         return _UNITS.get(self.normalize, f"regret / mean of {self.normalize}")
 
     def profile(self, thresholds: Any = None) -> "pd.DataFrame":
-        """The performance profiles: the share of each agent's runs whose normalised regret is at most a threshold.
+        """The performance profiles, or the share of each agent's runs whose normalised regret is at most a threshold.
 
-        The columns are agent, preset, threshold, share, low and high. By default 200 thresholds span the runs.
+        Args:
+            thresholds: values of normalised regret. By default 200 that span the runs.
+
+        Returns:
+            A frame of `agent`, `preset`, `threshold`, and `share` with its interval from `low` to `high`.
         """
         if thresholds is None:
             positive = self.runs["normalized"][self.runs["normalized"] > 0].tolist() or [1]
@@ -75,8 +83,12 @@ class Aggregate:
     def improvement(self, baseline: str | None = None) -> "pd.DataFrame":
         """The probability that an agent's run has less regret than a baseline's run on the same environment.
 
-        A tie counts half. The columns are agent, preset, baseline, probability, low and high.
-        The baseline is named as for `compare`; by default every agent is one in turn.
+        Args:
+            baseline: an agent's label, as in `compare`. By default every agent is the baseline in turn.
+
+        Returns:
+            A frame of `agent`, `preset`, `baseline`, and `probability` with its interval from `low` to `high`.
+            A tie counts half.
         """
         panel, count = self._panel, len(self._agents)
         rivals = list(range(count)) if baseline is None else [find_agent("baseline", baseline, self._agents)]
@@ -92,20 +104,38 @@ class Aggregate:
     def plot(
         self, statistic: str = "geometric_mean", ax: "Axes | None" = None, *, style: "Style | None" = None
     ) -> "Axes":
-        """Draw each agent's "geometric_mean" or "iqm" with its interval, the best at the top."""
+        """Draw each agent's score with its interval, the best at the top, and return the axes.
+
+        Args:
+            statistic: "geometric_mean" or "iqm".
+            ax: the Matplotlib axes to draw on; by default those of a new figure.
+            style: a `Style`, for the size, fonts, colours and names.
+        """
         check_choice("statistic", statistic, STATISTICS)
         rows = self.scores.sort_values(statistic, kind="stable")
         rows = rows[["agent", "preset", statistic, f"{statistic}_low", f"{statistic}_high"]]
         return drawing.scores(rows, statistic, f"{STATISTICS[statistic]} of {self.unit}", self._known, ax, style)
 
     def plot_profile(self, ax: "Axes | None" = None, *, thresholds: Any = None, style: "Style | None" = None) -> "Axes":
-        """Draw the performance profiles with their bands. A curve that is higher and further left is better."""
+        """Draw the performance profiles with their bands, and return the axes. Higher and further left is better.
+
+        Args:
+            ax: the Matplotlib axes to draw on; by default those of a new figure.
+            thresholds: as in `profile`.
+            style: a `Style`, for the size, fonts, colours and names.
+        """
         return drawing.profiles(self.profile(thresholds), self.unit, self._known, ax, style)
 
     def plot_improvement(
         self, baseline: str | None = None, ax: "Axes | None" = None, *, style: "Style | None" = None
     ) -> "Axes":
-        """Draw each agent's probability of improvement on the baseline, which by default is the first agent."""
+        """Draw each agent's probability of less regret than a baseline, and return the axes.
+
+        Args:
+            baseline: an agent's label, as in `compare`. By default the first agent.
+            ax: the Matplotlib axes to draw on; by default those of a new figure.
+            style: a `Style`, for the size, fonts, colours and names.
+        """
         if len(self._agents) < 2:
             raise RegretlabError("The probability of improvement needs two agents.")
         rival = self._agents[0 if baseline is None else find_agent("baseline", baseline, self._agents)]
@@ -125,23 +155,25 @@ def aggregate(
     resamples: int = 2000,
     seed: int = 0,
 ) -> Aggregate:
-    """Sum up each agent's final regret over all the environments of a study's folder or frame.
+    """Sum up each agent's final regret over all the environments of a study.
 
     The geometric mean is over the environments, of the mean over seeds, so a stuck run counts in full. The
     interquartile mean is over all runs, without the best and the worst quarter. An agent that lacks an environment
     is left out with a warning, and so are unfinished runs.
 
     Args:
+        results: a study's folder, or a frame like that of `load_results`.
         normalize: what regret is divided by. "uniform" is the uniform policy's regret on the same MDP in as many
             episodes; "best" the least mean of any agent on the environment; an agent's label that agent's mean; and
             "none" is 1. By default "uniform", or "best" if the frame lacks optimal_value and uniform_value.
         envs: the labels of the environments to use; by default all.
         floor: a mean regret below this counts as this, so that one environment cannot take a geometric mean to 0.
             By default what the uniform policy pays in one episode, or else the environment's least positive mean.
+        level: the confidence level of the intervals.
         bootstrap: "stratified" is rliable's percentile interval, which draws runs on each environment apart. "seeds"
             draws whole seeds. Both are too narrow with few or skewed runs: "cautious" spans both, widened for that.
         resamples: how many the bootstrap draws.
-        seed: of the bootstrap.
+        seed: fixes the bootstrap's draws.
     """
     import pandas as pd
 

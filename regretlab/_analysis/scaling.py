@@ -19,20 +19,28 @@ if TYPE_CHECKING:
 def fit_scaling(
     results: Results, x: str, *, y: str = "regret", by: Sequence[str] | None = None, level: float = 0.95
 ) -> "pd.DataFrame":
-    """Fit mean final regret = coefficient * x^exponent for each agent, by least squares on the logarithms.
+    """Fit a power law to each agent's mean final regret, against a size or any other column.
 
-    A row is one line of `plot_scaling`. Its columns are env, agent, preset; fixed, the settings that set it apart;
-    tied, those that change along it with x; points, seeds (the fewest at a point) and unfinished; exponent, with its
-    interval low and high; coefficient; misfit, the largest factor between a point and the law; and note, which says
-    why a line has no fit. The interval allows for the seeds' noise, and not for a misfit.
+    The law is `regret = coefficient * x^exponent`, by least squares on the logarithms. See docs/statistics.md.
 
     Args:
-        results: a study's folder or frame.
+        results: a study's folder, or a frame like that of `load_results`.
         x: any column, such as "n_states", "gap_min" or "param_scale". "episodes" is the length of each run, and
             "episode" follows the same runs through their checkpoints.
         y: the column to fit, such as "switches".
         by: the columns whose values get a line each. By default these are the kinds of environment, and each setting
             that varies at a fixed x. With [], an agent has one line through all the environments.
+        level: the confidence level of the intervals.
+
+    Returns:
+        A frame with a row for each line of `plot_scaling`, and these columns.
+
+        - `env`, `agent` and `preset`.
+        - `fixed`, the settings that set the line apart, and `tied`, those that change along it with x.
+        - `points`, `seeds` (the fewest at a point) and `unfinished`, which are counts.
+        - `exponent`, with an interval from `low` to `high` that allows for the seeds' noise and not for a misfit.
+        - `coefficient`, and `misfit`, the largest factor between a point and the law.
+        - `note`, which says why a line has no fit or no interval.
     """
     import pandas as pd
 
@@ -59,12 +67,20 @@ def plot_scaling(
     level: float = 0.95,
     style: Style | None = None,
 ) -> "Axes":
-    """Draw each agent's mean final regret against a column, with the intervals of `summarize`.
+    """Draw each agent's mean final regret against a column, and return the axes.
 
-    Where x is positive, a pale line shows the fitted power law, and the legend gives its exponent and interval as the
-    slope. An axis is logarithmic if all its values are positive.
-    Any other column, or `fit=False`, gives an ablation without a fit.
-    Settings that change together with x are named after "with". The other arguments are those of `fit_scaling`.
+    Where x is a positive number, a pale line shows the power law of `fit_scaling`, and the legend gives its exponent as
+    the slope. An axis is logarithmic if all its values are positive. Settings that change together with x are named
+    after "with".
+
+    Args:
+        results: a study's folder, or a frame like that of `load_results`.
+        x: any column, such as "n_states", "param_scale" or "preset".
+        ax: the Matplotlib axes to draw on; by default those of a new figure.
+        y, by: as in `fit_scaling`.
+        fit: whether to fit the power law. An ablation needs none.
+        level: the confidence level of the means' intervals, which are those of `summarize`, and of the slopes'.
+        style: a `Style`, for the size, fonts, colours and names.
     """
     check_real("level", level, 0, 1, strict=True)
     fit, frame = check_flag("fit", fit), read(results)

@@ -5,8 +5,9 @@ import os
 import tempfile
 import warnings
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from regretlab._study import (
     Recipe,
     Record,
     Store,
+    Stored,
     load_results,
     read_recipe,
     shown,
@@ -33,14 +35,23 @@ from regretlab._study import (
 )
 
 
-class Contents(NamedTuple):
-    """What `bundle` wrote."""
+@dataclass(frozen=True)
+class Contents:
+    """What `bundle` wrote. It prints as a list of your files in the bundle.
+
+    Attributes:
+        path: the zip file.
+        runs: how many finished runs it holds.
+        source: your code and its data, as named in the bundle.
+        notes: the warnings that `bundle` gave.
+        needs_trust: whether `verify` has to import anything.
+    """
 
     path: Path
-    runs: int  # finished ones
-    source: list[str]  # your code and its data, as named in the bundle
+    runs: int
+    source: list[str]
     notes: list[str]
-    needs_trust: bool  # whether `verify` has to import anything
+    needs_trust: bool
 
     def __str__(self) -> str:
         lines = [f"{self.path} holds {self.runs:,} run(s), and " + ("this source:" if self.source else "no source.")]
@@ -53,8 +64,12 @@ def bundle(folder: str | os.PathLike[str], out: str | os.PathLike[str]) -> Conte
     It holds a study file, the source and data of your agents and environments, the MDPs, the versions and the
     finished runs. Whatever is missing, or has changed since the study ran, gets a warning. None of your code is run.
 
+    Args:
+        folder: the one that `Study.run` wrote to.
+        out: the .zip file to write.
+
     Returns:
-        A named tuple of `path`, `runs` (how many), `source` (your files in it), `notes` (the warnings) and
+        An object with `path`, `runs` (how many), `source` (your files in it), `notes` (the warnings) and
         `needs_trust` (whether `verify` has to import anything).
     """
     store, out = Store(Path(folder).expanduser()), Path(out).expanduser()
@@ -102,7 +117,7 @@ def _recipe(store: Store, runs: list[dict[str, Any]]) -> Recipe:
     return recipe
 
 
-def _copy_results(stored: list[tuple[dict[str, Any], str, Record]], store: Store, copy: Store, paths: Paths) -> None:
+def _copy_results(stored: list[Stored], store: Store, copy: Store, paths: Paths) -> None:
     """Without agents' states, tracebacks, parts of runs, or runs that the study no longer has."""
     for name in ("runs", "mdps"):
         (copy.folder / name).mkdir(parents=True)

@@ -11,9 +11,20 @@ _SHOWN = 20  # lines under one heading
 
 
 class Difference(NamedTuple):
-    where: str  # a run or a file
+    """One thing in a bundle that is not as it should be.
+
+    Attributes:
+        where: the run or the file.
+        quantity: what differs.
+        episode: the first checkpoint that differs, or None.
+        stored: the value in the bundle.
+        found: the value that it should have.
+        by: where `found` comes from, in words.
+    """
+
+    where: str
     quantity: str
-    episode: int | None  # the first checkpoint that differs
+    episode: int | None
     stored: Any
     found: Any
     by: str = "recomputing gives"

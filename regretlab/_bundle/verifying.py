@@ -43,11 +43,16 @@ def verify(
     """Recompute runs of a bundle, and compare them to the bit with those that it holds.
 
     Args:
+        path: a zip file that `bundle` wrote.
         sample: how many runs, or "all". By default 10, or one for each agent if that is more.
         seed: chooses the sample. By default it is drawn afresh, so that the authors cannot know it.
         trust: run the code that the bundle holds or names, with all your rights. Without it nothing is imported, and
             only built-in agents are recomputed.
-        jobs: worker processes; by default one for each core.
+        jobs: how many worker processes; by default one for each core.
+        progress: whether to show a bar once it has taken two seconds. By default, on a terminal and in a notebook.
+
+    Returns:
+        What it found, which is true if all is well. A difference raises nothing.
 
     Raises:
         RegretlabError: if the file is no bundle, is damaged or too large, or has a name that leads outside its folder.

@@ -151,7 +151,7 @@ class Evidence:
         is_met = {
             "regret": self.ratio()[1] >= self.contest.ratio,
             "stuck": fisher_exact(table, "greater").pvalue < (1 - LEVEL) / 2 and self.ratio()[0] > 1,
-            "claims": bool(self.broken) and share(list(map(bool, self.broken)))[1] > self.contest.delta,
+            "claims": bool(self.broken) and share_interval(list(map(bool, self.broken)))[0] > self.contest.delta,
         }
         return tuple(goal for goal in is_met if is_met[goal])
 
@@ -164,9 +164,9 @@ def stuck_share(runs: list[Played]) -> float:
     return sum(run.stuck for run in runs) / len(runs)
 
 
-def share(flags: list[bool]) -> tuple[float, float, float]:
-    """The share that is true, with Clopper and Pearson's interval."""
+def share_interval(flags: list[bool]) -> tuple[float, float]:
+    """Clopper and Pearson's, for the share that is true."""
     from scipy.stats import binomtest
 
     low, high = binomtest(sum(flags), len(flags)).proportion_ci(LEVEL)
-    return sum(flags) / len(flags), float(low), float(high)
+    return float(low), float(high)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regretlab._base import RegretlabError, printable
-from regretlab._falsify.evidence import FLOOR, LEVEL, LONGER, Evidence, finals, share, stuck_share
+from regretlab._falsify.evidence import FLOOR, LEVEL, LONGER, Evidence, finals, share_interval, stuck_share
 from regretlab._files import save_mdp
 from regretlab._plots import Style, number
 from regretlab.mdp import MDP
@@ -30,16 +30,20 @@ class Finding:
 
     Attributes:
         mdp: the MDP that breaks the agent, or None if nothing was found.
-        faults: the goals that it is confirmed to meet: "regret", "stuck" and "claims".
-        nearest: `mdp` if there is one, or else the nearest miss.
-        regret, reference_regret: the mean regrets of the agent and of the reference.
-        ratio, low, high: regret / max(reference_regret, 1), and a 99% interval for that.
-        stuck, reference_stuck: the shares of their runs whose regret has turned linear, and is so too in a run ten
-            times as long.
-        broken: for each claim that failed, the share of the audited runs in which it did.
-        paid: (H, S, A): where the agent paid its mean regret.
-        episodes, seeds: the length of a run, and the seeds that each agent played on `nearest`.
+        faults: the goals that it is confirmed to meet, among "regret", "stuck" and "claims".
+        episodes: the length of a run.
         trials: how many MDPs were tried.
+        nearest: `mdp` if there is one, or else the nearest miss. None if there was no time to play any.
+        regret: the agent's mean regret.
+        reference_regret: that of the agent that it was compared with.
+        ratio: `regret / max(reference_regret, 1)`.
+        low: the lower end of a 99% interval for the ratio.
+        high: its upper end.
+        stuck: the share of the agent's runs whose regret has turned linear, and is so too in a run ten times as long.
+        reference_stuck: that share for the reference.
+        broken: for each claim that failed, the share of the audited runs in which it did.
+        paid: the agent's mean regret, by the (h, s, a) at which it was paid.
+        seeds: those that each agent played on `nearest`.
     """
 
     mdp: MDP | None
@@ -67,7 +71,11 @@ class Finding:
         return printable(self._story, keep="\n")
 
     def plot(self, *, style: Style | None = None) -> "Figure":
-        """The runs on `nearest`, and the actions for which the agent paid."""
+        """Draw the runs on `nearest` and the actions for which the agent paid, and return the figure.
+
+        Args:
+            style: a `Style`, for the size, fonts, colours and names.
+        """
         from regretlab._falsify.drawing import finding_figure
 
         if self._evidence is None or self.paid is None:
@@ -75,9 +83,10 @@ class Finding:
         return finding_figure(self._evidence, self.paid, style)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write the MDP (.json, for `load_mdp`), the figure (.png) and the story (.txt). Returns the MDP's path.
+        """Write the MDP (.json, for `load_mdp`), the figure (.png) and the story (.txt), and return the MDP's path.
 
-        Their name is new in the folder, so no earlier finding is lost.
+        Args:
+            folder: where to write. Their name is new there, so no earlier finding is lost.
         """
         if self.mdp is None:
             raise RegretlabError("Nothing was found, so there is nothing to save. The nearest miss is in `nearest`.")
@@ -137,5 +146,5 @@ def _measures(evidence: Evidence, broken: list[str]) -> str:
 
 
 def _share(flags: list[bool]) -> str:
-    _, low, high = share(flags)
+    low, high = share_interval(flags)
     return f"{sum(flags)} of {len(flags)} runs ({low:.0%} to {high:.0%})"

@@ -42,19 +42,24 @@ def falsify(
     If the agent or the reference is a bandit agent, it searches bandits.
 
     Args:
-        agent, params: as in `run`.
+        agent: a name, an import path or a class. It cannot be a deep learner.
+        params: for the agent, such as {"preset": "theory"}.
         goal: what to steer for. "regret": at least `min_ratio` times the reference's regret. "stuck": more runs whose
             regret turns linear than the reference has. "claims": a claim fails in more runs than the agent's `delta`
             allows, or than 5% if it has none. By default it reports any of the three, and steers for the first,
             or for the last if `claims` are given.
-        reference, reference_params: the agent that it is compared with.
+        reference, reference_params: the agent that it is compared with, and that one's parameters.
+        min_ratio: how many times the reference's regret counts as a fault.
         claims: as in `audit`; by default the agent's attribute `claims`. "tuned" and "narrow" guarantee none, so
             under those presets they are audited only if they are given, or are the goal.
-        episodes: of each run. A lock onto a wrong policy stands out more in a longer one.
+        episodes: the length of each run. A lock onto a wrong policy stands out more in a longer one.
         seconds: the time for the whole search: two minutes, unless `trials` is given.
         trials: how many MDPs to try. Without `seconds`, the same call then gives the same result on any machine.
         seed: fixes which MDPs are tried, in which order, and on which seeds.
-        progress: as in `run`.
+        progress: whether to show a bar once it has taken two seconds. By default, on a terminal and in a notebook.
+
+    Returns:
+        A result that is true if something was found, and prints as a report.
     """
     began, episodes, seed = time.monotonic(), parse_count("episodes", episodes, 20), check_count("seed", seed, 0)
     trials, ratio = None if trials is None else parse_count("trials", trials), check_real("min_ratio", min_ratio, 1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regretlab._base import printable
+from regretlab._league.panels import FLOOR
 from regretlab._plots import Style, dress, series_name, set_title, styled_figure
 from regretlab._report import Page, Table, interval, number
 
@@ -23,6 +24,11 @@ _KEY = (
 
 def _name(agent: str, preset: str) -> str:
     return printable(series_name(agent, preset * (preset != "tuned")))
+
+
+def times_best(means: "pd.DataFrame") -> "pd.DataFrame":
+    """Each mean regret as a multiple of the least in its column."""
+    return (floored := means.clip(lower=FLOOR)) / floored.min()
 
 
 def standings_tables(standings: "pd.DataFrame") -> dict[str, Table]:
@@ -45,29 +51,35 @@ def standings_tables(standings: "pd.DataFrame") -> dict[str, Table]:
     return tables
 
 
-def heat_map(runs: "pd.DataFrame", floor: float, style: Style | None) -> "Figure":
-    """The agents stand in the order of their scores on the stochastic problems."""
+def heat_map(means: "pd.DataFrame", title: str, style: Style | None = None, gap: int | None = None) -> "Figure":
+    """Mean regrets, with (agent, preset) down and the problems across. A gap may follow that many problems."""
     import seaborn as sns
     from matplotlib.colors import LogNorm
 
-    means = runs.pivot_table("regret", ["agent", "preset"], ["problems", "env"], sort=False)
-    means = means.sort_index(axis=1, level=0, ascending=False, sort_remaining=False, kind="stable")
-    means = means.loc[np.log(means["stochastic"].clip(lower=floor)).mean(axis=1).sort_values(kind="stable").index]
-    ratios, (agents, envs) = means.clip(lower=floor) / means.clip(lower=floor).min(), means.shape
+    agents, envs = means.shape
     figure, (ax,) = styled_figure(style, size=(3.6 + 0.58 * envs, 1.5 + 0.26 * max(agents, 6)))
     bar = {"label": "Times the best agent's", "format": "%g", "aspect": 40, "pad": 0.02}
     look = {"cmap": "rocket_r", "norm": LogNorm(1, 100, clip=True), "cbar_kws": bar, "annot_kws": {"size": "small"}}
-    sns.heatmap(ratios, annot=means.map(number), fmt="", xticklabels=False, yticklabels=False, ax=ax, **look)
+    sns.heatmap(times_best(means), annot=means.map(number), fmt="", xticklabels=False, yticklabels=False, ax=ax, **look)
     ax.set_yticks(np.arange(agents) + 0.5, [_name(*each) for each in means.index], parse_math=False)
-    ax.set_xticks(np.arange(envs) + 0.5, means.columns.get_level_values("env"), rotation=40, ha="right")
+    ax.set_xticks(np.arange(envs) + 0.5, means.columns.get_level_values(-1), rotation=40, ha="right")
     ax.set(xlabel="", ylabel="")
-    title = f"Mean regret after {runs['episode'].iloc[0]:,} episodes"
-    if (stochastic := means["stochastic"].shape[1]) < envs:
-        ax.axvline(stochastic, color="white", linewidth=5)
-        title += ". Right of the gap: deterministic problems"
+    if gap is not None:
+        ax.axvline(gap, color="white", linewidth=5)
     set_title(ax, title)
     dress(figure)
     return figure
+
+
+def round_figure(runs: "pd.DataFrame", style: Style | None) -> "Figure":
+    """The agents stand in the order of their scores on the stochastic problems."""
+    means = runs.pivot_table("regret", ["agent", "preset"], ["problems", "env"], sort=False)
+    means = means.sort_index(axis=1, level=0, ascending=False, sort_remaining=False, kind="stable")
+    means = means.loc[np.log(means["stochastic"].clip(lower=FLOOR)).mean(axis=1).sort_values(kind="stable").index]
+    title = f"Mean regret after {runs['episode'].iloc[0]:,} episodes"
+    if (stochastic := means["stochastic"].shape[1]) == means.shape[1]:
+        return heat_map(means, title, style)
+    return heat_map(means, f"{title}. Right of the gap: deterministic problems", style, stochastic)
 
 
 def write_page(out: Path, panel: int, standings: "pd.DataFrame", figures: Mapping[int, "Figure"]) -> Path:

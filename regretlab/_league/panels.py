@@ -12,6 +12,7 @@ from regretlab.envs import takes_instance_seed
 NEWEST = 2
 FIRST_INSTANCE = {1: 100, 2: 200}
 DETERMINISTIC = ("deep sea", "lock", "minigrid")
+FLOOR = 1  # a mean regret below this counts as this
 
 
 class Round(NamedTuple):
@@ -73,9 +74,12 @@ def check_panel(panel: Any) -> int:
 
 
 def league_panel(panel: int = NEWEST) -> list[dict[str, Any]]:
-    """The league's problems, as the `envs` of a `Study`. Panel 1 has eight, and panel 2 sixteen. A panel never changes.
+    """The league's problems, as the `envs` of a `Study`.
 
     A family that draws its MDP draws one for each seed. Do not tune on a panel whose scores you report.
+
+    Args:
+        panel: 1 has eight problems, and 2 has sixteen. A panel never changes.
     """
     panel, envs = check_panel(panel), []
     for label, problem in _PROBLEMS[panel].items():

@@ -1,9 +1,6 @@
 """`league`: the entrants play a panel as studies, and meet the built-in agents' shipped results."""
 
-import contextlib
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +10,7 @@ from regretlab._league import shipped
 from regretlab._league.panels import NEWEST, ROUNDS, Round, check_panel, study_of
 from regretlab._league.standings import League, Result, league_of
 from regretlab._plots import is_stuck
-from regretlab._study import AgentEntry, StudyFailed, building_once, design_of, stored_runs
+from regretlab._study import AgentEntry, as_list, design_of, stored_runs, workspace
 
 
 def league(
@@ -34,46 +31,28 @@ def league(
     Args:
         agents: the entrants, as in a study: names, import paths, classes, or dicts with "name", "params" and "label".
             With none, the result is the built-in agents' table.
-        opponents: the names of built-in agents; by default all but the bandit agents.
+        opponents: the names of built-in agents; by default all. The bandit agents are not in the league.
         out: a folder for the entrants' studies. The same call resumes there. By default nothing is kept.
-        panel: 1 or 2, as for `league_panel`.
-        max_episodes: leave out the rounds that are longer than this, as 10**4 does for a slow agent.
+        panel: which set of problems, 1 or 2, as in `league_panel`.
+        max_episodes: leave out the rounds that are longer than this, as 10_000 does for a slow agent.
         jobs, scheduler, progress: as in `Study.run`.
     """
     rounds = _rounds(panel := check_panel(panel), max_episodes)
-    agents, known = _listed(agents), shipped.results(panel)
-    opponents = [
-        check_choice("opponent", name, known) for name in _listed(list(known) if opponents is None else opponents)
-    ]
+    agents, known = [] if agents is None else as_list(agents), shipped.results(panel)
+    opponents = [check_choice("opponent", name, known) for name in (known if opponents is None else as_list(opponents))]
     if not agents and not opponents:
         raise RegretlabError("A league needs an agent or an opponent.")
 
     entered = list[Result]()
-    with _scratch() if out is None else contextlib.nullcontext(out) as folder, building_once():
+    with workspace(out, "league-") as folder:
         for each in rounds if agents else ():
             study = study_of(panel, each, agents)
             _check_labels(design_of(study).agents, opponents)
-            study.run(part := Path(folder).expanduser() / f"{each.name}-{panel}", jobs, scheduler, progress)
+            study.run(part := folder / f"{each.name}-{panel}", jobs, scheduler, progress)
             entered += _results(part)
     replaced, lengths = {(run.agent, run.preset) for run in entered}, [each.episodes for each in rounds]
     met = [run for name in dict.fromkeys(opponents) for run in known[name] if run.episode in lengths]
     return league_of(panel, entered, [run for run in met if (run.agent, run.preset) not in replaced])
-
-
-def _listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple | set) else [given]
-
-
-@contextlib.contextmanager
-def _scratch() -> Iterator[str]:
-    """A temporary folder. It stays if a run fails, since the error names the tracebacks in it."""
-    with contextlib.ExitStack() as stack:
-        stack.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="league-"))
-        try:
-            yield folder
-        except StudyFailed:
-            stack.pop_all()
-            raise
 
 
 def _rounds(panel: int, longest: int | None) -> list[Round]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from regretlab._analysis import Aggregate, aggregate
 from regretlab._base import RegretlabError, check_choice, parse_count
-from regretlab._league.pages import heat_map, write_page
-from regretlab._league.panels import DETERMINISTIC
+from regretlab._league.pages import round_figure, times_best, write_page
+from regretlab._league.panels import DETERMINISTIC, FLOOR
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from regretlab._plots import Style
 
 KINDS = ("stochastic", "deterministic")
-FLOOR = 1  # a mean regret below this counts as this
 _AGENT = ["agent", "preset"]
 
 
@@ -37,12 +36,15 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class League:
-    """The result of `league`.
+    """The result of `league`. Its table is `standings`.
+
+    A round is all the runs of one length.
 
     Attributes:
-        panel: its number.
-        runs: a row for each run: env, agent, preset, seed, episode (its length), regret, stuck, measure, optimal_value,
-            uniform_value, problems ("stochastic" or "deterministic") and entrant (False for a shipped result).
+        panel: the number of its set of problems.
+        runs: a frame with a row for each run, of `env`, `agent`, `preset`, `seed`, `episode` (its length), `regret`,
+            `stuck`, `measure`, `optimal_value`, `uniform_value`, `problems` ("stochastic" or "deterministic") and
+            `entrant` (False for a shipped result).
     """
 
     panel: int
@@ -55,14 +57,14 @@ class League:
 
     @functools.cached_property
     def standings(self) -> "pd.DataFrame":
-        """A row for each agent, kind of problem and length, from the best.
+        """A frame with a row for each `agent` and `preset`, kind of `problems` and number of `episodes`, from the best.
 
-        - score: the geometric mean over the problems of its mean regret, with a 95% interval from low to high.
-        - iqm: the interquartile mean of its runs' regrets, each divided by the best agent's mean on that problem.
-        - worst, worst_env: the largest ratio of its mean to the best agent's, and where that is.
-        - stuck: the share of its runs whose regret has turned linear.
-        - measure: "gap" if any of its runs has only that, which has the same mean as "policy" but is noisier.
-        - envs, runs, entrant: how many problems and runs that covers, and whether they were played for this call.
+        - `score` is the geometric mean over the problems of its mean regret, with a 95% interval from `low` to `high`.
+        - `iqm` is the interquartile mean of its runs' regrets, each divided by the best agent's mean on that problem.
+        - `worst` is the largest ratio of its mean to the best agent's, and `worst_env` is where.
+        - `stuck` is the share of its runs whose regret has turned linear.
+        - `measure` is "gap" if any of its runs has only that, which has the same mean as "policy" but is noisier.
+        - `envs` and `runs` count its problems and runs, and `entrant` says whether they were played for this call.
         """
         import pandas as pd
 
@@ -70,19 +72,31 @@ class League:
         return pd.concat([self._table(*part) for part in parts], ignore_index=True)
 
     def aggregate(self, episodes: int, problems: str = "stochastic", **options: Any) -> Aggregate:
-        """`rl.aggregate` of one round, with its profiles and probabilities of improvement.
+        """`regretlab.aggregate` of one round, with its profiles and probabilities of improvement.
 
-        `problems` is "stochastic", "deterministic" or "all". By default the options are those of the score.
+        Args:
+            episodes: the round's length, such as 100_000.
+            problems: "stochastic", "deterministic" or "all".
+            options: for `regretlab.aggregate`. By default those of the score, `normalize="none"` and `floor=1`.
         """
         options = {"normalize": "none", "floor": FLOOR, **options}
         return aggregate(self._round(episodes, problems), **options)
 
     def plot(self, episodes: int, *, style: "Style | None" = None) -> "Figure":
-        """Each agent's mean regret on each problem of one round."""
-        return heat_map(self._round(episodes, "all"), FLOOR, style)
+        """Draw each agent's mean regret on each problem of one round, and return the figure.
+
+        Args:
+            episodes: the round's length, such as 100_000.
+            style: a `Style`, for the size, fonts, colours and names.
+        """
+        return round_figure(self._round(episodes, "all"), style)
 
     def report(self, out: str | os.PathLike[str]) -> Path:
-        """Write the tables and figures into a folder, and return the path of its report.html."""
+        """Write the tables, the figures and report.html, and return that page's path.
+
+        Args:
+            out: the folder to write to.
+        """
         figures = {episodes: self.plot(episodes) for episodes in sorted(set(self.runs["episode"]))}
         return write_page(Path(out).expanduser(), self.panel, self.standings, figures)
 
@@ -97,8 +111,7 @@ class League:
 
     def _table(self, problems: str, episodes: int) -> "pd.DataFrame":
         runs, scores = self._round(episodes, problems), self.aggregate(episodes, problems).scores.set_index(_AGENT)
-        means = runs.pivot_table("regret", _AGENT, "env", sort=False).clip(lower=FLOOR)
-        ratios, own = means / means.min(), runs.groupby(_AGENT)
+        ratios, own = times_best(runs.pivot_table("regret", _AGENT, "env", sort=False)), runs.groupby(_AGENT)
         names = {"geometric_mean": "score", "geometric_mean_low": "low", "geometric_mean_high": "high"}
         table = scores[list(names)].rename(columns=names)
         table = table.assign(
@@ -107,7 +120,7 @@ class League:
             worst_env=ratios.idxmax(axis=1),
             stuck=own["stuck"].mean(),
             measure=own["measure"].min(),
-            envs=means.shape[1],
+            envs=ratios.shape[1],
             runs=own.size(),
             entrant=own["entrant"].any(),
         ).reset_index()

@@ -42,18 +42,23 @@ def plot_regret(
     cut: bool = True,
     style: Style | None = None,
 ) -> "Axes":
-    """Draw the cumulative regret on one environment. Unfinished runs are left out, and the legend says so.
+    """Draw each agent's cumulative regret on one environment, and return the axes.
 
-    Agents are told apart as in `summarize`, also from those that earlier calls drew on `ax`.
+    Agents are told apart as in `summarize`, also from those that earlier calls drew on `ax`. Unfinished runs are left
+    out, and the legend says so.
 
     Args:
+        frame: results on one environment, as `load_results` or `Run.to_frame` gives them.
+        ax: the Matplotlib axes to draw on; by default those of a new figure.
         log: whether both axes are logarithmic.
         band: "interval" is the mean over seeds with the interval of `summarize`; "quantiles" is the median with
             the range that holds `level` of the seeds; or "none". One seed gets no band.
+        level: the interval's confidence level, or the share of the seeds in the range.
         cut: whether an agent with over 8 times the median agent's regret may leave a linear plot through the top.
             A note above the plot then says how high it gets.
+        style: a `Style`, for the size, fonts, colours and names.
     """
-    ax, measures = _draw(frame, ax, "regret", band, level, style, nonnegative=True)
+    ax, measures = _draw(frame, ax, "regret", band, level, style)
     usual = "Cumulative regret" + (f" ({measures[0]})" if len(measures) == 1 else "")
     return _finish(ax, shown(canvas.style_on(ax), "regret", usual), log, cut)
 
@@ -66,10 +71,19 @@ def plot_return(
     level: float = 0.95,
     style: Style | None = None,
 ) -> "Axes":
-    """Draw the running mean return on one environment, between the optimal and the uniform policy's values."""
+    """Draw each agent's mean return so far on one environment, and return the axes.
+
+    Dotted lines mark the values of the optimal and the uniform policy.
+
+    Args:
+        frame: results on one environment, as `load_results` or `Run.to_frame` gives them.
+        ax: the Matplotlib axes to draw on; by default those of a new figure.
+        band, level: as in `plot_regret`, but the interval is Student's.
+        style: a `Style`, for the size, fonts, colours and names.
+    """
     from regretlab._plots.series import completed
 
-    ax, _ = _draw(frame, ax, "mean_return", band, level, style, nonnegative=False)
+    ax, _ = _draw(frame, ax, "mean_return", band, level, style)
     frame = completed(frame)
     ax.set_xscale("log")
     levels, size = [], 0.8 * canvas.font_size(canvas.style_on(ax))
@@ -97,9 +111,16 @@ def plot_metric(
     cut: bool = True,
     style: Style | None = None,
 ) -> "Axes":
-    """Draw a column, such as "switches", "mistakes@0.1" or "agent.bonus", against the episode on one environment.
+    """Draw a metric against the episode on one environment, and return the axes.
 
-    An agent that has no values for it is left out, and the legend says so. The options are those of `plot_regret`.
+    An agent that has no values for it is left out, and the legend says so.
+
+    Args:
+        frame: results on one environment, from a run or a study with `metrics=`.
+        name: the column, such as "switches", "mistakes@0.1" or "agent.bonus".
+        ax: the Matplotlib axes to draw on; by default those of a new figure.
+        log, band, level, cut: as in `plot_regret`.
+        style: a `Style`, for the size, fonts, colours and names.
     """
     from regretlab._plots.series import completed
 
@@ -109,8 +130,7 @@ def plot_metric(
     if not np.isfinite(values := numbers[name].to_numpy(float, na_value=np.nan)).any():
         raise RegretlabError(f"No agent in the frame has values for {name!r}.")
     kind, _, epsilon = name.partition("@")
-    ours = is_nonnegative(name)
-    ax, _ = _draw(frame.assign(**{name: values}), ax, name, band, level, style, nonnegative=ours, optional=True)
+    ax, _ = _draw(frame.assign(**{name: values}), ax, name, band, level, style, optional=True)
     usual = _METRICS[kind] + f" (over {epsilon})" * bool(epsilon) if kind in _METRICS else name.removeprefix("agent.")
     if log and (values < 0).any():
         raise RegretlabError(f"{name!r} has values below 0, which a logarithmic axis cannot show.")
@@ -124,7 +144,6 @@ def _draw(
     band: str,
     level: float,
     style: Style | None,
-    nonnegative: bool,
     optional: bool = False,
 ) -> tuple["Axes", list[str]]:
     from regretlab._plots.series import each_series
@@ -151,7 +170,7 @@ def _draw(
         if series.seeds and not lacks:
             table = series.curves(column, gaps=optional)
             x = table.columns.to_numpy()
-            centre, low, high = centre_and_band(table.to_numpy(float), band, level, nonnegative=nonnegative)
+            centre, low, high = centre_and_band(table.to_numpy(float), band, level, nonnegative=is_nonnegative(column))
             (line,) = ax.plot(x, centre, markeredgecolor="w", **look)
             if np.isfinite(high).any():
                 bands.append((x, low, high, look["color"]))

@@ -24,7 +24,7 @@ class Style:
         font: "serif" (which matches Times), "sans-serif" or an installed font's name; by default Matplotlib's.
         colors: Matplotlib's colours by agent, or a list of them to use in turn.
         order: the agents and environments that come first, in this order. Their lines lie on top.
-        tex: what to print for an agent, an environment or a column, such as {"mvp": r"MVP$^\dagger$"}.
+        tex: what to print for an agent, an environment or a column, such as `{"mvp": r"MVP$^\dagger$"}`.
             Nothing else is ever read as TeX.
         legend: whether to draw one. It goes under the axes.
     """

@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from regretlab._base import RegretlabWarning, check_version
+from regretlab._code import file_digest
 
 RECORD, _FORMAT, _VERSION = ".regretlab-report.json", "regretlab report", 1
 # A file with such a name is easily taken for a part of the report.
@@ -59,10 +60,7 @@ def _recorded(folder: Path) -> dict[str, str]:
 
 
 def _holds(path: Path, *hashes: str | None) -> bool:
-    if not any(hashes) or path.is_symlink() or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() in hashes
+    return any(hashes) and not path.is_symlink() and path.is_file() and file_digest(path) in hashes
 
 
 def _exchange(folder: Path, files: Mapping[str, bytes], old: list[str], in_the_way: list[str], aside: Path) -> None:

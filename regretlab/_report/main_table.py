@@ -103,8 +103,7 @@ def _interval(low: float, high: float) -> str:
 
 def as_markdown(table: MainTable) -> str:
     def text(cell: Cell) -> str:
-        rest = markdown_cell(f"{cell.interval} ({cell.note})" if cell.note else cell.interval)
-        return f"{f'**{cell.mean}**' if cell.best else cell.mean} {rest}".strip()
+        return f"{f'**{cell.mean}**' if cell.best else cell.mean} {markdown_cell(_after(cell))}".strip()
 
     rows = [[markdown_cell(name), *map(text, cells)] for name, cells in table.rows]
     return markdown_rows([["Agent", *map(markdown_cell, table.envs)], *rows], [False] + [True] * len(table.envs))

@@ -35,9 +35,9 @@ class Page:
     def results(self, frame: "pd.DataFrame") -> None:
         self.write("results.csv", as_csv(frame))
 
-    def text(self, text: str, heading: str = "", warning: bool = False, look: str = "") -> None:
+    def text(self, text: str, heading: str = "", look: str = "") -> None:
         """`look` is a class of page.html."""
-        self.parts.append({"kind": "text", "text": text, "heading": heading, "look": "warning" if warning else look})
+        self.parts.append({"kind": "text", "text": text, "heading": heading, "look": look})
 
     def figure(self, name: str, figure: "Figure") -> None:
         import matplotlib as mpl
@@ -50,8 +50,7 @@ class Page:
             if kind == "png":
                 self.write(f"{name}.png", pictures.png(pixels, dpi))
             else:
-                with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse Type 3 fonts
-                    figure.savefig(image := io.BytesIO(), format=kind, dpi=dpi)
+                figure.savefig(image := io.BytesIO(), format=kind, dpi=dpi)
                 self.write(f"{name}.{kind}", image.getvalue())
         if len(groups) == 1 and self.parts and len(self.parts[-1].get("groups", ())) == 1:
             self.parts[-1]["groups"][0] += groups[0]  # they stand side by side where there is room

@@ -14,8 +14,15 @@ if TYPE_CHECKING:
 
 
 def export_csv(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
-    """Write a frame so that spreadsheets open it safely: a label that looks like a formula gets an apostrophe."""
-    with replacing(Path(path), durable=False) as file:
+    """Write a frame as a CSV file that spreadsheets open safely.
+
+    A label that looks like a formula gets a leading apostrophe.
+
+    Args:
+        frame: any pandas frame, such as that of `load_results` or `summarize`. Its index is left out.
+        path: the file to write.
+    """
+    with replacing(Path(path).expanduser(), durable=False) as file:
         file.write(as_csv(frame))
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from regretlab._base import RegretlabError, RegretlabWarning, check_choice
 from regretlab._report.page import Page
-from regretlab._study import Store, Stored, results_frame, stored_runs
+from regretlab._study import Store, Stored, as_list, results_frame, stored_runs
 from regretlab._theory import BOUNDS, NotApplicable, plot_bound
 from regretlab.mdp import MODEL_DIGITS
 
@@ -42,12 +42,8 @@ def with_bounds(draw: Callable[..., Any], results: Any, names: Sequence[str]) ->
     return draw_all
 
 
-def _parts(results: Any) -> list[Any]:
-    return list(results) if isinstance(results, list | tuple) else [results]
-
-
 def folders_of(results: Any) -> list[Path]:
-    return [Path(part).expanduser() for part in _parts(results) if isinstance(part, str | os.PathLike)]
+    return [Path(part).expanduser() for part in as_list(results) if isinstance(part, str | os.PathLike)]
 
 
 def joined(results: Any) -> tuple["pd.DataFrame", list[Stored]]:
@@ -57,7 +53,7 @@ def joined(results: Any) -> tuple["pd.DataFrame", list[Stored]]:
     from regretlab._plots import completed
 
     frames, stored = [], []
-    for part in _parts(results):
+    for part in as_list(results):
         if isinstance(part, str | os.PathLike):
             stored += (own := list(stored_runs(part)))
             frames.append(results_frame(part, own))

@@ -18,13 +18,23 @@ Table = list[list[str]]  # the header, then the rows
 
 
 def summarize(frame: "pd.DataFrame", level: float = 0.95) -> "pd.DataFrame":
-    """For each environment and agent: the final regret's mean, its interval, median and worst seed.
+    """The final regret of each agent on each environment, over its seeds.
 
-    The interval, from `low` to `high`, allows for skewed runs, and never goes below 0.
-    Only finished runs count; `unfinished` says how many did not. `stuck` says how many of those counted have
-    a regret that has turned linear; it is missing if the frame holds too little to tell.
     Runs of one label whose parameters or classes differ are different agents, such as "ucbvi" and
     "ucbvi scale=50". Agents that met different MDPs under one environment's label get a warning.
+
+    Args:
+        frame: results, as `load_results` or `Run.to_frame` gives them.
+        level: the confidence level of the intervals.
+
+    Returns:
+        A frame with a row for each `env`, `agent` and `preset`, and these columns.
+
+        - `measure` and `episodes`, the kind of regret and the length of the runs.
+        - `seeds` and `unfinished`, how many runs finished and how many did not. Only the first count.
+        - `regret`, their mean, with an interval from `low` to `high` that allows for skew and never goes below 0.
+        - `median` and `worst`, the middle and the largest regret.
+        - `stuck`, how many have a regret that has turned linear. It is NaN if the frame holds too little to tell.
     """
     from regretlab._plots import each_series
 
@@ -63,10 +73,18 @@ def _warn_of_other_mdps(every: list["Series"]) -> None:
 
 
 def compare(frame: "pd.DataFrame", baseline: str | None = None, level: float = 0.95) -> "pd.DataFrame":
-    """Each agent's final regret minus the baseline's, paired by seed, with Student's interval.
+    """Each agent's final regret minus a baseline's, paired by seed.
 
-    The baseline is an agent's label, with " (preset)" if it has several; by default the first agent.
-    The intervals are not adjusted for the number of comparisons. A pair on two different MDPs is refused.
+    The intervals are Student's, and are not adjusted for their number. A pair on two different MDPs is refused.
+
+    Args:
+        frame: results, as `load_results` or `Run.to_frame` gives them.
+        baseline: an agent's label, followed by " (preset)" if it has several. By default the first agent.
+        level: the confidence level of the intervals.
+
+    Returns:
+        A frame with a row for each `env`, `agent` and `preset`. Its other columns are `baseline`, `measure`, `pairs`
+        (how many seeds), and the mean `difference` with its interval from `low` to `high`. Below 0 is better.
     """
     from regretlab._plots import each_series
 

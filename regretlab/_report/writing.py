@@ -41,12 +41,13 @@ def report(
 
     Args:
         folder: the study's. Or a frame, such as that of a tracker or a callback, or a list of folders and frames.
-        out: where to write; by default the subfolder "report" of the first study.
-        band, level: as for `plot_regret`.
-        baseline: as for `compare`.
-        formats: of the figures.
+        out: the folder to write to; by default the subfolder "report" of the first study.
+        band: what to draw around each curve, as in `plot_regret`.
+        level: the confidence level of all bands and intervals.
+        baseline: the agent that the others are compared with, as in `compare`.
+        formats: the figures' file types, among "png", "pdf" and "svg".
         bounds: names for `regret_bound`, to draw on the logarithmic figure.
-        style: of the figures, the main table and the aggregates.
+        style: a `Style` for the figures, the main table and the aggregates.
     """
     with quickly():
         return write_report(folder, out, band, level, baseline, formats, bounds, style)[0]
@@ -161,7 +162,7 @@ def _check_style(style: Style, every: list["Series"], frame: "pd.DataFrame") -> 
 def _warn(page: Page, summary: "pd.DataFrame") -> None:
     if missing := summary["unfinished"].sum():
         page.text(
-            f"{missing} run(s) have not finished, and are in no mean. The legends and tables mark them.", warning=True
+            f"{missing} run(s) have not finished, and are in no mean. The legends and tables mark them.", look="warning"
         )
     if stuck := int(summary["stuck"].sum()):
         agents = summary["agent"][summary["stuck"] > 0].unique()
@@ -169,7 +170,7 @@ def _warn(page: Page, summary: "pd.DataFrame") -> None:
         page.text(
             f"{stuck} run(s) are stuck, of {whose}: their regret has turned linear. They are in the means, which may "
             "therefore grow linearly. The detailed table counts them for each agent.",
-            warning=True,
+            look="warning",
         )
 
 

@@ -9,14 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
-from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
 
 from regretlab._analysis import aggregate
-from regretlab._base import printable
 from regretlab._deep import baseline_of
-from regretlab._league import FIRST_INSTANCE, MEMBERS, league_panel
+from regretlab._league import FIRST_INSTANCE, MEMBERS, heat_map, league_panel, times_best
 from regretlab._loops import find_agent, start
 from regretlab._plots import Series, each_series
 from regretlab._report import Page, interval, number
@@ -66,39 +62,29 @@ def score(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def findings(page: Page, frame: pd.DataFrame, out: Path) -> None:
-    by_agent: dict[str, list[Series]] = {}
+    """Unlike `league`, it ranks the agents over all eight problems, and times them."""
+    by_agent: dict[tuple[str, str], list[Series]] = {}
     for series in each_series(frame):
-        by_agent.setdefault(series.agent, []).append(series)
-    finals = {agent: np.array([series.finals() for series in every]) for agent, every in by_agent.items()}
-    scores = score(frame).set_index("agent")[["geometric_mean", "geometric_mean_low", "geometric_mean_high"]]
-    ranking = list(scores.index)
-    envs = [series.env for series in by_agent[ranking[0]]]
-    means = pd.DataFrame([finals[agent].mean(axis=1) for agent in ranking], ranking, envs)
-    ratios = means.clip(lower=1) / means.clip(lower=1).min()
-    episodes = int(frame["episode"].max())
+        by_agent.setdefault((series.agent, series.preset), []).append(series)
+    scores = score(frame).set_index(["agent", "preset"]).filter(like="geometric_mean")
+    rows = [{series.env: series.finals().mean() for series in by_agent[agent]} for agent in scores.index]
+    means = pd.DataFrame(rows, scores.index)
 
     page.text(
         "The interval is a bootstrap over seeds. 'Worst' is the largest ratio to the best agent on a problem. A run is "
         "stuck if its regret has turned linear."
     )
     table = [["Agent", "Preset", "Score", "95% interval", "Worst", "Stuck", "us per episode"]]
-    for agent in ranking:
-        every, (centre, low, high), worst = by_agent[agent], scores.loc[agent], ratios.loc[agent].idxmax()
+    for agent, ratios in times_best(means).iterrows():
+        every, (centre, low, high) = by_agent[agent], scores.loc[agent]
         seconds = np.mean([series.rows["seconds_per_episode"].median() for series in every])
         table.append(
             [
-                *(agent, every[0].preset, number(centre), interval(low, high)),
-                f"{ratios.loc[agent, worst]:,.1f}x ({worst})",
+                *(*agent, number(centre), interval(low, high)),
+                f"{ratios.max():,.1f}x ({ratios.idxmax()})",
                 f"{np.mean([(series.stuck() or 0) / series.seeds for series in every]):.0%}",
                 number(1e6 * seconds),
             ]
         )
     page.table("league", table)
-
-    figure = Figure(figsize=(9, 1 + 0.3 * len(ranking)), layout="constrained")
-    options = {"cmap": "rocket_r", "norm": LogNorm(1, 100, clip=True), "cbar_kws": {"label": "Times the best agent's"}}
-    labels = [printable(by_agent[agent][0].name) for agent in ranking]
-    ax = sns.heatmap(ratios, annot=means.map(number), fmt="", yticklabels=False, ax=figure.subplots(), **options)
-    ax.set_yticks(np.arange(len(labels)) + 0.5, labels, parse_math=False)
-    ax.set_title(f"Mean regret after {episodes:,} episodes")
-    page.figure("league", figure)
+    page.figure("league", heat_map(means, f"Mean regret after {frame['episode'].max():,} episodes"))

@@ -49,19 +49,25 @@ def shown(run: dict[str, Any], record: Record) -> Record:
 
 
 def load_results(folder: str | os.PathLike[str], *, unfinished: bool = False) -> "pd.DataFrame":
-    """A study's results, with a row for each run and log-spaced episode.
+    """A study's results as a pandas frame, with a row for each run and log-spaced episode.
 
-    The columns are env, agent, preset, seed, episode, regret (cumulative), measure, gap_regret,
-    mean_return (of the episodes so far), optimal_value, uniform_value, params (resolved, as JSON), mdp
-    (its fingerprint), seconds_per_episode and status. Then come the metrics, by name, and what each run was:
+    Its columns are:
 
-    - env_id, the family's id or the function's name; env_group and agent_group, the labels without the values of a
-      grid; and env_grid and agent_grid, the columns that it varies, joined by commas.
-    - n_states, n_actions, horizon, gap_min, inverse_gap_sum, variance_max and reward_bound, as `analyze` gives them.
-    - Each argument of the environment, as NAME, or as arg_NAME if that is taken. Each parameter, as param_NAME.
+    - `env`, `agent`, `preset`, `seed` and `episode`, which say which row it is.
+    - `regret` (cumulative), its `measure` ("policy" or "gap"), `gap_regret`, and `mean_return` of the episodes so far.
+    - `optimal_value` and `uniform_value`, the expected returns of the optimal and the uniform policy.
+    - `params` (resolved, as JSON), `mdp` (its fingerprint), `seconds_per_episode` and `status`.
+    - The metrics, by name.
+    - `env_id`, the family's id or the function's name; `env_group` and `agent_group`, the labels without the values of
+      a grid; and `env_grid` and `agent_grid`, the columns that it varies, joined by commas.
+    - `n_states`, `n_actions` and `horizon`; and `gap_min`, `inverse_gap_sum`, `variance_max` and `reward_bound`, as
+      `analyze` gives them.
+    - Each argument of the environment, as `NAME`, or as `arg_NAME` if that is taken. Each parameter, as `param_NAME`.
 
-    Runs that have not finished are left out with a warning. With `unfinished`, they are kept, and their
-    status is "unfinished", "failed" or "damaged"; one with no record has a single row at episode 0.
+    Args:
+        folder: the one that `Study.run` wrote to.
+        unfinished: whether to keep the runs that have not finished, which are otherwise left out with a warning. Their
+            status is "unfinished", "failed" or "damaged". One with no record has a single row, at episode 0.
     """
     stored = list(stored_runs(folder))
     if left_out := Counter(status for _, status, _ in stored if status != "finished" and not unfinished):

@@ -38,10 +38,12 @@ def load_run(
     A compiled agent is restored at once. Any other plays the run again, and must repeat the stored numbers.
 
     Args:
+        folder: the one that `Study.run` wrote to.
         env, agent, seed, preset: as in the columns of `load_results`. Give as many as single out one run.
         learner: False leaves out the trained agent, and so never plays.
-        cls: your agent's class, or its import path. A folder's content is never imported.
+        cls: for an agent of your own, its class or import path. A folder's content is never imported.
         params: those of its parameters that a folder cannot hold, such as a class.
+        progress: whether to show a bar once it has taken two seconds. By default, on a terminal and in a notebook.
     """
     if not isinstance(folder, str | os.PathLike):
         raise RegretlabError(f"load_run takes a study's folder, not a {type(folder).__name__}.")

@@ -55,8 +55,8 @@ class Design(NamedTuple):
 def design(envs: Sequence[Any], agents: Sequence[Any], episodes: int, seeds: Any, folder: Path, metrics: Any) -> Design:
     """Check the arguments of `Study`."""
     episodes = parse_count("episodes", episodes)
-    envs = [entry for item in _items(envs) for entry in _env_entries(item, episodes, folder)]
-    agents = [entry for item in _items(agents) for entry in _agent_entries(item)]
+    envs = [entry for item in as_list(envs) for entry in _env_entries(item, episodes, folder)]
+    agents = [entry for item in as_list(agents) for entry in _agent_entries(item)]
     listed = isinstance(seeds, list | tuple | range) or getattr(seeds, "ndim", 0) == 1
     given = seeds if listed else range(parse_count("seeds", seeds))
     if not 0 < (runs := len(given) * len(envs) * len(agents)) <= MAX_RUNS:
@@ -71,10 +71,9 @@ def read_arguments(path: Path, overrides: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `Study` that a TOML file gives."""
     content = tomllib.loads(read_text(path, limit=2**24)) | overrides
     check_version("The study", content.pop("version", VERSION), VERSION)
-    if "episodes" in overrides:  # it also replaces an environment's own number
-        for item in _items(content.get("envs", ())):
-            if isinstance(item, dict):
-                item.pop("episodes", None)
+    if "episodes" in overrides and "envs" in content:  # it also replaces an environment's own number
+        length = {"episodes": overrides["episodes"]}
+        content["envs"] = [env | length if isinstance(env, dict) else env for env in as_list(content["envs"])]
     _check_keys("the study", content, ["envs", "agents", "episodes", "seeds", "metrics"])
     if missing := [key for key in ("envs", "agents", "episodes") if key not in content]:
         raise RegretlabError(f"The study has no {missing[0]!r}.")
@@ -87,8 +86,11 @@ def check_distinct(what: str, values: Sequence[Any]) -> None:
         raise RegretlabError(f"The {what} {value!r} appears {count} times. Each must be different.")
 
 
-def _items(value: Any) -> Sequence[Any]:
-    return value if isinstance(value, list | tuple) else [value]
+def as_list(value: Any) -> list[Any]:
+    """Of an argument that takes one thing or several. A set is sorted, so that every process sees one order."""
+    if isinstance(value, set):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _check_keys(what: str, table: Mapping[str, Any], known: list[str], home: str = "") -> None:

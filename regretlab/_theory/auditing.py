@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
@@ -18,7 +19,7 @@ from regretlab._base import (
     real_array,
     require,
 )
-from regretlab._loops import Run, as_env, result, start_tabular
+from regretlab._loops import Run, as_env, find_agent, result, start_tabular
 from regretlab._plots import Style, agent_names, as_style, shown
 from regretlab._theory.surplus import SurplusBound
 from regretlab.agents import WithPresets, agent_class, agent_name
@@ -41,9 +42,16 @@ CLAIMS = {
 
 
 class Violation(NamedTuple):
-    """Where a claim failed, and by how much. Episodes count from 1; what the claim does not range over is None.
+    """Where a claim failed, and by how much.
 
     Among an episode's failures it is the worst at the latest step, where backward induction first went wrong.
+
+    Attributes:
+        episode: counted from 1.
+        h: the step, or None if the claim is not about one.
+        s: the state, or None.
+        a: the action, or None.
+        size: by how much it failed.
     """
 
     episode: int
@@ -55,9 +63,14 @@ class Violation(NamedTuple):
 
 @dataclass
 class Check:
-    """One claim over a run. `episodes` counts those in which its premises held, so that it was tested.
+    """One claim over a run.
 
-    One that is not `claimed` is tested and reported all the same, but cannot fail the audit.
+    Attributes:
+        claim: in words.
+        episodes: in how many it was tested, which needs its premises to hold.
+        violations: in how many of those it failed.
+        first: the earliest failure, or None.
+        claimed: whether it can fail the audit. If not, it is tested and reported all the same.
     """
 
     claim: str
@@ -69,16 +82,32 @@ class Check:
 
 @dataclass(eq=False)
 class Audit:
-    """The result of `audit`, in the environment's reward units."""
+    """The result of `audit`, in the environment's reward units.
+
+    Attributes:
+        mdp: the true model.
+        checks: each check by name, such as "optimism". It has its `claim` in words, whether that was `claimed`, the
+            numbers of tested `episodes` and of `violations`, and the `first` of those (`episode`, `h`, `s`, `a` and
+            `size`) or None.
+        paid: the regret paid at each (h, s, a) over all episodes. It sums to the run's regret.
+        surplus: how far Q exceeds the true reward plus the agent's own expected next value, at each (h, s, a) in the
+            last tested episode. It is 0 for an illegal action.
+        run: the run that was audited.
+        optimism_frequency: the share of tested episodes in which the agent's value of the start state was at least
+            the optimal one, which is Hu et al.'s weak optimism.
+        tightness: the largest ratio of an episode's regret to a clipped bound on it. Over 1 breaks the bound.
+        surplus_constant: the least constant with which the surpluses shrank with the visits as Simchowitz and
+            Jamieson's Proposition B.4 says, or None if that was not measured.
+    """
 
     mdp: MDP
     checks: dict[str, Check]
-    paid: np.ndarray = field(repr=False)  # (H, S, A) occupancy x gap over all episodes: it sums to the run's regret
-    surplus: np.ndarray = field(repr=False)  # (H, S, A) in the last tested episode; 0 for an illegal action
+    paid: np.ndarray = field(repr=False)
+    surplus: np.ndarray = field(repr=False)
     run: Run = field(init=False, repr=False)
-    optimism_frequency: float = 0.0  # the share of tested episodes with V_0(s0) >= V*_0(s0): Hu et al.'s weak optimism
-    tightness: float = 0.0  # the largest ratio of regret to a clipped bound
-    surplus_constant: float | None = None  # the least c with which Proposition B.4 held, if that was measured
+    optimism_frequency: float = 0.0
+    tightness: float = 0.0
+    surplus_constant: float | None = None
 
     @property
     def passed(self) -> bool:
@@ -86,7 +115,11 @@ class Audit:
         return not any(check.claimed and check.violations for check in self.checks.values())
 
     def plot(self, *, style: Style | None = None) -> "Figure":
-        """Where the regret was paid: by step and state, and by state and action."""
+        """Draw where the regret was paid, by step and state and by state and action, and return the figure.
+
+        Args:
+            style: a `Style`, for the size, fonts, colours and names.
+        """
         from regretlab._plots import payment_figure
 
         look, pair = as_style(style), (self.run.agent, self.run.preset or "no preset")
@@ -226,13 +259,23 @@ def audit(
     an (H, S, A) or (S, A) array of the counts behind Q.
 
     Args:
+        env: an environment, an id or an MDP, as in `run`.
+        agent: a name, an import path or a class.
+        episodes: how many to play.
+        seed: fixes the trajectories and the agent's randomness.
+        params: for the agent, such as {"preset": "theory"}.
         every: test episodes 1, 1 + every, ... only. A test takes far longer than a compiled episode.
             `paid` and `run` still cover every episode; all else describes the tested ones.
         claims: the names of the checks that decide `passed`, such as ["optimism", "greedy"]. By default
             the agent's attribute `claims`, or all checks if it has none. The others are still reported.
+            docs/theory.md lists them.
+        progress: whether to show a bar once it has taken two seconds. By default, on a terminal and in a notebook.
     """
     episodes, every, seed = check_count("episodes", episodes), check_count("every", every), check_count("seed", seed, 0)
+    if not isinstance(params, Mapping | None):
+        raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
     env, params = as_env(env), dict(params or {})
+    agent = find_agent(agent, Path.cwd()) if isinstance(agent, str) and ":" in agent else agent
     require(150 * math.prod(true_env(env).mdp.shape), "An audit of this MDP")  # its tables, beside the run's
     player = start_tabular(env, agent_class(agent), episodes, seed, params)
     delta = delta_of(player.agent.params if isinstance(player.agent, WithPresets) else {})

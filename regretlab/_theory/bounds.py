@@ -175,13 +175,26 @@ BOUNDS = {
 
 
 def regret_bound(name: str, mdp: MDP, episodes: ArrayLike, delta: float = 0.05) -> Curves:
-    """A bound's terms at some episode counts, by label, in the MDP's reward units.
+    """A published bound on regret, for one MDP at some numbers of episodes.
 
-    Constants that a paper leaves open are taken as 1, and the label says so: such a curve shows a
-    shape, and guarantees nothing. The names are "corollary-2.1", "theorem-2.4", "proposition-2.2",
-    "theorem-2.3", "corollary-b.1" and "theorem-b.2" (Simchowitz and Jamieson), "hu-1", "hu-5", "hu-9" to
-    "hu-12", "lai-robbins" and "minimax". "hu-1" and "hu-5" are sqrt(H) above what the paper prints, as its proofs need.
-    A is the most legal actions that a state has.
+    Constants that a paper leaves open are taken as 1, and the label says so: such a curve shows a shape, and guarantees
+    nothing. The number of actions counts as the most legal ones that a state has. The names are:
+
+    - "corollary-2.1", "theorem-2.4", "corollary-b.1" and "theorem-b.2", Simchowitz and Jamieson's for StrongEuler.
+    - "proposition-2.2" and "theorem-2.3", their lower bounds on GapLowerBound-v0 and MinGapLowerBound-v0.
+    - "hu-1" and "hu-5", Hu et al.'s for O-TS-MDP and O-TS-MDP+. They are sqrt(H) above the printed ones, as the
+      proofs need.
+    - "hu-9" to "hu-12", theirs for bandits, and "lai-robbins", the lower bound for Bernoulli bandits.
+    - "minimax", the lower bound on the worst MDP of this size.
+
+    Args:
+        name: one of those. A bound that does not cover the MDP is refused.
+        mdp: whose sizes, gaps and variances go into the bound.
+        episodes: a number of episodes, or an array of them.
+        delta: the probability with which the bound may fail.
+
+    Returns:
+        A dict from the label of each of its terms to an array like `episodes`, in the MDP's reward units.
     """
     if not ((K := real_array("episodes", episodes).ravel()) >= 1).all():
         raise RegretlabError("A bound needs episode counts of at least 1.")
@@ -197,9 +210,15 @@ def regret_bound(name: str, mdp: MDP, episodes: ArrayLike, delta: float = 0.05) 
 def plot_bound(
     name: str, mdp: MDP | Sequence[MDP], episodes: int, ax: "Axes", delta: float = 0.05, *, style: Style | None = None
 ) -> "Axes":
-    """Add a bound to a plot of regret, up to a number of episodes. For several MDPs it is their mean.
+    """Add a bound to a plot of regret, and return the axes.
 
-    The style is by default that of the plot.
+    Args:
+        name: as in `regret_bound`.
+        mdp: the MDP, or several for the mean of their bounds.
+        episodes: how far to draw it.
+        ax: the plot's axes, such as `plot_regret` returns.
+        delta: the probability with which the bound may fail.
+        style: a `Style`; by default that of the plot.
     """
     ax = styled_axes(ax, style)
     K = np.geomspace(2, max(episodes, 3), 200)

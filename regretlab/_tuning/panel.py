@@ -32,7 +32,11 @@ def _high_rewards() -> MDP:
 
 
 def tuning_panel(bandit: bool = False) -> list[dict[str, Any]]:
-    """The environments that `tune` uses by default: eleven small MDPs, or five bandits. Add to them as you like."""
+    """The environments that `tune` uses by default, as a new list that you may add to.
+
+    Args:
+        bandit: whether to give the five bandits that bandit agents get, in place of eleven small MDPs.
+    """
     six_arms = _arms("six arms", 0.52, 0.6, 0.45, 0.54, 0.4, 0.48)
     if bandit:
         return [

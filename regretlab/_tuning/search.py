@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from regretlab._base import RegretlabError, RegretlabWarning, check_count, parse_count
 from regretlab._loops import find_agent
-from regretlab._study import building_once
+from regretlab._study import workspace
 from regretlab._tuning.panel import tuning_panel
 from regretlab._tuning.space import Space
 from regretlab._tuning.trials import STUCK_PENALTY, Score, Trials
-from regretlab.agents import agent_name
+from regretlab.agents import agent_name, declared_by
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,15 +29,27 @@ _STAGES = {"semifinal": (1 / 3, 2), "final": (1 / 8, 8)}
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """The result of `tune`."""
+    """The result of `tune`.
+
+    Attributes:
+        agent: its name.
+        params: the winning parameters with the fixed ones, to pass to `run` or a study.
+        score: the winner's, in the final. Less is better.
+        edges: the parameters that won at an end of their range, which should be widened.
+        runs: how many the search took, whether they were computed now or were stored already.
+        total_episodes: the episodes of all those runs.
+        trials: a frame with a row for each setting in each `stage` ("search", "semifinal" or "final"). It has the
+            number of the `trial`, each `param_NAME`, its `score`, its `regret` (the score without the penalty), and
+            how many of its `runs` were `stuck`.
+    """
 
     agent: str
-    params: dict[str, Any]  # the winner, with the fixed ones: pass it to `run` or a study
-    score: float  # the winner's, in the final
-    edges: list[str]  # the parameters that won at an end of their range
-    runs: int  # the budget, whether it was computed now or was stored already
-    episodes: int  # of all those runs
-    trials: "pd.DataFrame" = field(repr=False)  # stage, trial, param_NAME..., score, regret, stuck and runs
+    params: dict[str, Any]
+    score: float
+    edges: list[str]
+    runs: int
+    total_episodes: int
+    trials: "pd.DataFrame" = field(repr=False)
 
 
 def tune(
@@ -58,7 +69,8 @@ def tune(
 ) -> Tuning:
     """Search for the one setting of an agent that does best over some environments.
 
-    A setting's score is the geometric mean of its mean regrets, plus 100% for each 1% of its runs that are stuck.
+    A setting's score is the geometric mean of its mean regrets, plus 100% for each 1% of its runs that are stuck,
+    which means that their regret has turned linear.
     Luck is then weeded out on fresh seeds: the best third play twice as many, and the best eighth eight times as
     many. Calls with the same `envs`, `trials`, `episodes` and `seeds` have the same budget, whatever the agent.
 
@@ -69,11 +81,14 @@ def tune(
             log scale if low > 0. By default the agent's attribute `space`.
         trials: how many settings to try.
         out: a folder for its studies. The same call resumes there. By default nothing is kept.
-        params: those that stay fixed.
-        episodes: of each run.
+        params: the agent's parameters that stay fixed.
+        episodes: the length of each run.
         seeds: runs of each setting on each environment. They begin at 10^9, apart from any that you report.
         seed: fixes the search, and which seeds it plays.
         jobs, scheduler, progress: as in `Study.run`.
+
+    Returns:
+        The winner as `params`, and a frame of all the `trials`.
     """
     import pandas as pd
 
@@ -82,9 +97,9 @@ def tune(
     envs = tuning_panel(bool(getattr(cls, "bandit_rival", ""))) if envs is None else envs
     first_seed = FIRST_SEED + (1 + len(_STAGES)) * seed * _SEEDS_EACH
 
-    with tempfile.TemporaryDirectory() if out is None else contextlib.nullcontext(out) as folder, building_once():
+    with workspace(out, "tune-") as folder:
         how = {"jobs": jobs, "scheduler": scheduler, "progress": progress}
-        played = Trials(agent, envs, episodes, Path(folder).expanduser(), how)
+        played = Trials(agent, envs, episodes, folder, how)
         settings, scores = _search(played, axes, fixed, trials, seed, first_seed, seeds)
         stages = {"search": scores}
         for number, (stage, (share, times)) in enumerate(_STAGES.items(), 1):
@@ -112,12 +127,13 @@ def searchable(agent: str | type, space: Any, params: Any) -> tuple[type, Space,
     if not isinstance(fixed := params or {}, Mapping):
         raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
     cls = find_agent(agent, Path.cwd())
-    axes = Space(_own_space(cls, fixed) if space is None else space)
+    presets = found if isinstance(found := getattr(cls, "presets", None), Mapping) else {}
+    preset = str(fixed.get("preset", "tuned" if "tuned" in presets else next(iter(presets), "tuned")))
+    axes = Space(_own_space(cls, preset, fixed) if space is None else space)
     if both := sorted(fixed.keys() & axes.axes.keys()):
         raise RegretlabError(f"{both[0]} is both fixed and searched. Give it in params or in space.")
-    presets = getattr(cls, "presets", None)
-    offered = presets.get(str(fixed.get("preset")), axes.axes) if isinstance(presets, Mapping) else axes.axes
-    if space is None and not axes.axes.keys() <= offered.keys():
+    offered = presets.get(preset, axes.axes) if "preset" in fixed else axes.axes
+    if space is None and axes.axes.keys() - {"scale", "pool", *offered}:
         raise RegretlabError(f"The space of {agent_name(cls)} is not for that preset. Give one, such as for 'scale'.")
     return cls, axes, dict(fixed)
 
@@ -128,9 +144,9 @@ def _best(scores: dict[int, Score], settings: dict[int, dict[str, Any]]) -> list
     return [j for at, j in enumerate(ranked) if all(settings[i] != settings[j] for i in ranked[:at])]
 
 
-def _own_space(cls: type, fixed: Mapping[str, Any]) -> Any:
+def _own_space(cls: type, preset: str, fixed: Mapping[str, Any]) -> Any:
     """What it declares, less what the caller has fixed."""
-    declared = getattr(cls, f"space_{fixed.get('preset')}", getattr(cls, "space", {}))
+    declared = declared_by(cls, "space", preset)
     if left := {k: v for k, v in declared.items() if k not in fixed} if isinstance(declared, Mapping) else declared:
         return left
     raise RegretlabError(

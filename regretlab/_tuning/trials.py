@@ -11,7 +11,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError, RegretlabWarning, check_count
 from regretlab._report import summarize
-from regretlab._study import Study, StudyFailed, design_of, load_results
+from regretlab._study import Study, StudyFailed, as_list, design_of, load_results
 from regretlab.agents import agent_name
 
 STUCK_PENALTY = 100  # each 1% of runs that are stuck adds 100% to a score
@@ -37,7 +37,7 @@ class Trials:
     def __post_init__(self) -> None:
         """A study has one list of seeds, so environments are grouped by their repeats."""
         self._groups: dict[int, list[Any]] = {}
-        for env in self.envs if isinstance(self.envs, list | tuple) else [self.envs]:
+        for env in as_list(self.envs):
             env = dict(env) if isinstance(env, Mapping) else env
             repeats = check_count("repeats", env.pop("repeats", 1)) if isinstance(env, dict) else 1
             self._groups.setdefault(repeats, []).append(env)

@@ -29,12 +29,22 @@ _LAST_FRAME = 1500  # milliseconds more
 
 @dataclass(frozen=True)
 class Animation:
-    """A GIF, which a notebook shows."""
+    """A GIF, which a notebook shows.
+
+    Attributes:
+        episodes: how many had been played at each frame.
+        gif: the file's bytes.
+    """
 
     episodes: tuple[int, ...]
     gif: bytes = field(repr=False)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to a file.
+
+        Args:
+            path: one that ends in .gif.
+        """
         with replacing(_checked(path)) as file:
             file.write(self.gif)
 
@@ -54,14 +64,17 @@ def animate(
 ) -> Animation:
     """A GIF with a frame for each snapshot of a run. Its colour scales hold for all frames.
 
-    The result shows itself in a notebook. It has the bytes as `gif`, the frames' `episodes`, and `save(path)`.
-
     Args:
         run: one made with `snapshots=`.
-        path: a .gif file to write.
+        path: a .gif file to write; by default none.
         show: "snapshot" or "Q and Q*", for `plot_snapshot` or `plot_Q`; or a name that `plot_states` takes.
         fps: frames a second. The last one stays longer.
-        options: those of that plot function.
+        dpi: pixels for each inch of the figure.
+        style: a `Style`, for the size, fonts, colours and names.
+        options: the other arguments of that plot function, such as `step=0`.
+
+    Returns:
+        An object that shows itself in a notebook. It has the bytes as `gif`, the frames' `episodes`, and `save(path)`.
     """
     if not isinstance(run, Run):
         raise RegretlabError(f"animate takes a Run, not {type(run).__name__}.")

@@ -36,8 +36,9 @@ def plot_states(
     vmax: float | None = None,
     style: Style | None = None,
 ) -> Axes:
-    """Draw numbers on an environment's own picture: a maze as a maze, and a chain as a chain.
+    """Draw numbers on an environment's own picture, and return the axes.
 
+    A maze is drawn as a maze, and a chain as a chain.
     The colour bar says how steps and actions were reduced. Grey is unreachable, illegal or NaN.
 
     Args:
@@ -45,13 +46,18 @@ def plot_states(
         values: an array of shape (S,), (H, S), (S, A) or (H, S, A), which is summed over steps and actions; or of
             values, (H + 1, S), which are shown at one step. Or a name: "V*" or "Q*", and for a run or a snapshot
             "visits", "regret_paid", "V", "Q", "Q-Q*", "bonus" or "V_policy" (the true value of its policy).
+        ax: the Matplotlib axes to draw on; by default those of a new figure.
         policy: one to draw on top, as `evaluate` takes it; or True for that of the run or snapshot.
         step: show only this one.
         reduce: "sum", "mean", "max" or "min", over the steps and actions that are not shown apart.
         by_action: whether to divide each state among its actions. By default, for Q and the bonus.
         by_step: whether to draw steps against states in place of the picture. By default, if there is none.
         unreachable: whether to colour the states that no policy reaches.
-        cmap, log, vmin, vmax: the colours and their scale. A logarithmic one can show 0 too.
+        title: by default that of the named table.
+        cmap: a Matplotlib colour map, or its name.
+        log: whether the colour scale is logarithmic. It can show 0 too. By default, for visits that differ widely.
+        vmin, vmax: the ends of the colour scale.
+        style: a `Style`, for the size, fonts, colours and names.
     """
     if not isinstance(ax, Axes | None):
         raise RegretlabError(f"ax must be Matplotlib's Axes, not {type(ax).__name__}. Give a policy as policy=.")
@@ -79,9 +85,15 @@ def restyle(
 def plot_Q(
     source: Run | Snapshot, *, step: int | None = None, by_step: bool | None = None, style: Style | None = None
 ) -> Figure:
-    """Draw an agent's Q beside Q* on one scale, and their difference, which is red where it is optimistic.
+    """Draw an agent's Q beside the optimal Q* on one scale, with their difference, and return the figure.
 
-    `step` and `by_step` are as in `plot_states`. If there is no room for each action, a state shows their maximum.
+    The difference is red where the agent is optimistic. With no room for each action, a state shows their maximum.
+
+    Args:
+        source: a `Run`, or one of its snapshots.
+        step: show only this one.
+        by_step: whether to draw steps against states in place of the environment's picture.
+        style: a `Style`, for the size, fonts, colours and names.
     """
     moments = moments_of(source, "plot_Q")
     return board(moments, Q_sheets(moments, step, by_step), style, pyplot=True)[0]
@@ -90,9 +102,15 @@ def plot_Q(
 def plot_snapshot(
     source: Run | Snapshot, *, step: int | None = None, by_step: bool | None = None, style: Style | None = None
 ) -> Figure:
-    """Draw where an agent has been, its values with its policy, and where it has paid its regret.
+    """Draw an agent's visits, its values with its policy, and where it has paid its regret, and return the figure.
 
-    For an agent without Q, the values are the true ones of its policy. `step` and `by_step` are as in `plot_states`.
+    For an agent without Q, the values are the true ones of its policy.
+
+    Args:
+        source: a `Run`, or one of its snapshots.
+        step: show only this one.
+        by_step: whether to draw steps against states in place of the environment's picture.
+        style: a `Style`, for the size, fonts, colours and names.
     """
     moments = moments_of(source, "plot_snapshot")
     return board(moments, dashboard_sheets(moments, step, by_step), style, pyplot=True)[0]

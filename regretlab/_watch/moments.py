@@ -8,6 +8,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError, about, real_array, require
 from regretlab._loops import Run, Snapshot, as_env
+from regretlab._plots import number
 from regretlab.mdp import MDP, check_policy, evaluate, solve
 from regretlab.wrappers import true_env
 
@@ -48,8 +49,7 @@ class Moment:
     def progress(self) -> str:
         it = self._source
         episode, regret = (it.episodes[-1], it.regret[-1]) if isinstance(it, Run) else (it.episode, it.regret)
-        amount = f"{regret:,.0f}" if regret >= 100 else f"{regret:.3g}"
-        return f" after {episode:,} episode{'s' * int(episode != 1)}: regret {amount}"
+        return f" after {episode:,} episode{'s' * int(episode != 1)}: regret {number(regret)}"
 
     @property
     def treats_steps_alike(self) -> bool:

@@ -157,8 +157,8 @@ def test_the_space_holds_every_kind_of_structure():
 
 
 def test_a_share_has_the_exact_interval():
-    assert evidence.share([True] * 7 + [False] * 93) == pytest.approx(
-        (0.07, beta.ppf(0.005, 7, 94), beta.ppf(0.995, 8, 93))
+    assert evidence.share_interval([True] * 7 + [False] * 93) == pytest.approx(
+        (beta.ppf(0.005, 7, 94), beta.ppf(0.995, 8, 93))
     )
 
 

@@ -221,3 +221,16 @@ def test_a_corrected_agent_is_computed_anew_and_a_damaged_mdp_rewritten(monkeypa
 def test_an_override_reaches_every_environment():
     Path("s.toml").write_text('episodes = 9\nagents = ["ucb1"]\nenvs = [{id = "Bandit-v0", episodes = 20}]')
     assert rl.Study.from_file("s.toml", episodes=50).run("out", 1).episodes_played == 50
+    envs = [{"id": "Bandit-v0", "episodes": 20}]
+    assert rl.Study.from_file("s.toml", envs=envs, episodes=50).run("out", 1).reused == 1
+    assert envs == [{"id": "Bandit-v0", "episodes": 20}]
+
+
+def test_a_path_may_start_at_the_home_folder(here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    rl.save_mdp(random_mdp(0), "m.json")
+    Path("s.toml").write_text('episodes = 9\nagents = ["uniform"]\nenvs = [{path = "m.json"}]')
+    assert rl.Study.from_file("~/s.toml").run("~/out", 1).computed == 1
+    assert rl.Study({"path": "m.json"}, "uniform", 9, folder="~").run("~/out", 1).reused == 1
+    rl.export_csv(rl.load_results("~/out"), "~/r.csv")
+    assert Path("r.csv").exists()

@@ -77,6 +77,12 @@ def test_an_audit_sees_the_run_itself():
     assert found.paid.sum() == pytest.approx(found.run.regret[-1])
 
 
+def test_an_audit_takes_the_agents_and_parameters_that_a_run_takes():
+    assert rl.audit("RiverSwim-v0", "regretlab.agents:Greedy", 2).run.agent == "greedy"
+    with pytest.raises(rl.RegretlabError, match="params must be a dict"):
+        rl.audit("RiverSwim-v0", "greedy", 2, params="theory")
+
+
 def test_the_clipped_bound_on_a_case_done_by_hand():
     class Fixed(Knowing):
         Q = np.array([[[0.6, 0.9]]])

@@ -2,6 +2,7 @@
 
 import json
 import math
+import tempfile
 import warnings
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from kit import command, random_mdp
 
 import regretlab as rl
+from regretlab._tuning import searchable
 
 ARMS = rl.MDP(np.ones((1, 2, 1)), [[1.0, 0.0]], 1)
 QUICK = {"episodes": 40, "seeds": 1, "jobs": 1}
@@ -41,7 +43,7 @@ def test_it_finds_the_valley_and_counts_its_budget(here):
 
     runs = pd.concat(rl.load_results(part).assign(part=part.name) for part in (here / "o").iterdir())
     finals = runs[runs.episode == 40]
-    assert (best.runs, best.episodes) == (len(finals), 40 * len(finals)) == (24 + 8 * 2 + 3 * 8, 2560)
+    assert (best.runs, best.total_episodes) == (len(finals), 40 * len(finals)) == (24 + 8 * 2 + 3 * 8, 2560)
     seeds = [set(finals[finals.part.str.startswith(stage)].seed) for stage in ("round", "semifinal", "final")]
     assert min(map(min, seeds)) >= 10**9 and len(set.union(*seeds)) == 1 + 2 + 8
 
@@ -122,12 +124,28 @@ class Fragile(Valley):
         assert self.c > 0.1
 
 
-def test_a_setting_that_fails_cannot_win():
+def test_a_setting_that_fails_cannot_win(here, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(here))
     with pytest.warns(rl.RegretlabWarning, match="failed run cannot win"):
         best = rl.tune(Fragile, [ARMS], trials=16, **QUICK)
     assert best.params["c"] > 0.1 and (np.isinf(best.trials.score) == (best.trials.param_c <= 0.1)).all()
-    with pytest.raises(rl.StudyFailed, match="AssertionError"):
+    assert not list(here.glob("tune-*"))
+    with pytest.raises(rl.StudyFailed, match="AssertionError") as caught:
         rl.tune(Fragile, [ARMS], {"c": (0.01, 0.05)}, 3, **QUICK)
+    assert any(str(path) in str(caught.value) for path in here.glob("tune-*/*/runs/*.txt"))
+
+
+@pytest.mark.parametrize(
+    ("declared", "params"),
+    [
+        ({"space": {"width": (1, 2)}}, {"preset": "narrow"}),  # its base has space_narrow
+        ({"space_tuned": {"width": (1, 2)}}, {}),
+        ({"space_narrow": {"scale": (1, 2)}}, {"preset": "narrow"}),
+    ],
+)
+def test_a_space_is_inherited_and_chosen_as_a_formula_is(declared, params):
+    mine = type("Mine", (rl.agents.Recommended,), declared)
+    assert [searchable(mine, None, params)[1].axes] == list(declared.values())
 
 
 @pytest.mark.parametrize(
@@ -195,6 +213,6 @@ def test_one_command_gives_a_plain_class_and_a_baseline_the_same_budget(here):
     with warnings.catch_warnings(action="ignore", category=rl.RegretlabWarning):
         mine, theirs = json.loads(command(*line, "--jobs", 2, "--json").stdout)
         assert f"Use: --param c={mine['params']['c']}\n" in command(*line, "--jobs", 1).stdout
-    assert (mine["runs"], mine["episodes"]) == (theirs["runs"], theirs["episodes"]) == (23, 23 * 50)
+    assert (mine["runs"], mine["total_episodes"]) == (theirs["runs"], theirs["total_episodes"]) == (23, 23 * 50)
     assert list(theirs["params"]) == ["width", "burn_in"] and len(mine["trials"]) == 7
     assert "nothing to search" in command("tune", "tunable.py:Mine", check=False).stderr
