@@ -3,14 +3,16 @@
 import io
 import sys
 import warnings
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
+from regretlab import __version__
 from regretlab._cli import browse, bundles, common, contests, inspection, reporting, studies, theory, tuning
 
 app = typer.Typer(
-    help="The exact regret of learners on finite-horizon tabular MDPs.",
+    help="The exact regret of learners on finite-horizon tabular MDPs.\n\n"
+    "Start with: regretlab demo. Each command explains itself with --help.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -28,6 +30,21 @@ app.command("audit")(theory.audit)
 app.command("falsify")(contests.falsify)
 app.command("league")(contests.league)
 app.command("reproduce")(theory.reproduce)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -10,7 +10,9 @@ from regretlab._cli.common import AsJson, count_option, figure_path, print_json,
 
 
 def demo(
-    out: Annotated[Path, typer.Option(help="The figure to write.", callback=figure_path)] = Path("regretlab-demo.png"),
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The figure to write: .png, .pdf or .svg.", callback=figure_path)
+    ] = Path("regretlab-demo.png"),
     episodes: Annotated[int, count_option("Episodes in each run.")] = 100_000,
     seeds: Annotated[int, count_option("Runs of each agent.")] = 8,
     as_json: AsJson = False,
@@ -27,7 +29,7 @@ def demo(
 
 
 def list_names(as_json: AsJson = False) -> None:
-    """List the environments and the agents."""
+    """List the built-in environments and agents."""
     from regretlab._deep import BASELINES
     from regretlab.agents import agent_class, list_agents
     from regretlab.envs import builder, list_envs

@@ -9,29 +9,34 @@ from regretlab._cli import common
 
 
 def bundle(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")],
+    folder: common.StudyFolder,
     out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The archive to write.")],
     as_json: common.AsJson = False,
 ) -> None:
-    """Put a study, its source and its results in one archive."""
+    """Put a study, its source and its results in one archive.
+
+    A reviewer can recompute it with 'regretlab verify'.
+    """
     from regretlab import _bundle
 
     contents = _bundle.bundle(folder, out)
     if as_json:
-        return common.print_json(contents._asdict() | {"path": str(contents.path)})
+        return common.print_json(vars(contents) | {"path": str(contents.path)})
     trust = " --trust" * contents.needs_trust
     print(f"{contents}\n\nTry it before you send it: regretlab verify {common.shown(out)}{trust}")
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="An archive from regretlab bundle.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="An archive from 'regretlab bundle'.")],
     sample: Annotated[
         int | None, common.count_option("Runs to recompute; by default 10, or one for each agent.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Recompute every run.")] = False,
-    seed: Annotated[int | None, typer.Option(help="Repeat the sample that had this seed.")] = None,
-    trust: Annotated[bool, typer.Option("--trust", help="Run the code that the bundle holds or names.")] = False,
-    jobs: Annotated[int | None, common.count_option("Local workers; by default one for each core.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Repeat the sample that had this seed.")] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Run the code that the bundle holds or names, with all your rights.")
+    ] = False,
+    jobs: common.Jobs = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Recompute a bundle's runs, and name any difference.

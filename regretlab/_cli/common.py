@@ -5,21 +5,13 @@ import contextlib
 import json
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
-EnvOrFile = Annotated[str, typer.Argument(metavar="ENV_OR_FILE", help="An id, an MDP file, or file.py:function.")]
-EnvArguments = Annotated[
-    list[str] | None, typer.Option("--arg", metavar="NAME=VALUE", help="An argument of the environment or of load_mdp.")
-]
-AgentParams = Annotated[
-    list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="A parameter of the agent.")
-]
-Preset = Annotated[str | None, typer.Option(help="Short for --param preset=NAME.")]
+Many = list[str] | None
 
 
 def given(**options: Any) -> dict[str, Any]:
@@ -38,6 +30,38 @@ def count(text: str | int) -> int:
 
 def count_option(help: str) -> Any:
     return typer.Option(parser=count, metavar="COUNT", help=help)
+
+
+def many_option(metavar: str, help: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{help} Repeat it for more.")
+
+
+AGENT = "a name from 'regretlab list', file.py:Class or module:Class"
+ENV = "an id from 'regretlab list', an MDP file or file.py:function"
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of 'regretlab run'.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for results. Running again there resumes.")]
+Jobs = Annotated[int | None, count_option("Worker processes; by default one for each core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+EnvArguments = Annotated[Many, many_option("NAME=VALUE", "An argument of the environment, or of load_mdp for a file.")]
+Horizon = Annotated[int | None, count_option("Steps in an episode. Short for --arg horizon=H.")]
+InstancePerSeed = Annotated[bool, typer.Option("--instance-per-seed", help="Draw a new MDP for each seed.")]
+AgentParams = Annotated[Many, many_option("NAME=VALUE", "A parameter of the agent.")]
+Preset = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The agent's constants, such as theory or tuned. Short for --param preset=NAME."),
+]
+
+
+@contextlib.contextmanager
+def stoppable(resumes: bool) -> Iterator[None]:
+    """Ctrl-C ends the command with a line, and the shell's usual status."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped." + " The same command resumes it." * resumes, file=sys.stderr)
+        raise typer.Exit(130) from None
 
 
 def assignments(items: Sequence[str] | None) -> dict[str, Any]:
@@ -108,6 +132,18 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
     console = Console()
     for line in console.render_lines(table, console.options.update_width(sys.maxsize), pad=False):
         print("".join(piece.text for piece in line).rstrip())
+
+
+def as_records(table: Sequence[Sequence[str]]) -> list[dict[str, str]]:
+    """The rows under a header."""
+    return [dict(zip(table[0], row, strict=True)) for row in table[1:]]
+
+
+def print_tables(tables: Mapping[str, Sequence[Sequence[str]]]) -> None:
+    for title, table in tables.items():
+        print(f"{title}:")
+        print_table(as_records(table))
+        print()
 
 
 def _cell(value: Any) -> str:

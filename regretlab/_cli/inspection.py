@@ -23,23 +23,33 @@ _MEASURES = {
 
 
 def inspect(
-    source: common.EnvOrFile,
-    horizon: Annotated[int | None, common.count_option("The horizon H.")] = None,
-    start: Annotated[str | None, typer.Option(help="A file's start state, by name or id.")] = None,
-    axes: Annotated[str | None, typer.Option(help="A file's axis order: sas, ass or ssa.")] = None,
-    model: Annotated[str | None, typer.Option(help="Which idoutcome of a table to read.")] = None,
+    source: Annotated[str, typer.Argument(metavar="ENV_OR_FILE", help=f"The MDP: {common.ENV}.")],
+    horizon: common.Horizon = None,
+    start: Annotated[str | None, typer.Option(metavar="STATE", help="A file's start state, by name or id.")] = None,
+    axes: Annotated[
+        str | None,
+        typer.Option(metavar="ORDER", help="How a file's P is laid out: sas (state, action, next state), ass or ssa."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="Which model to read from a table with several, by its idoutcome.")
+    ] = None,
     key: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OURS=THEIRS", help="A file's own name for P, mu, ...; or ignore=NAME,NAME."),
+        common.Many, common.many_option("OURS=THEIRS", "A file's own name for P, mu and so on; or ignore=NAME,NAME.")
     ] = None,
     arg: common.EnvArguments = None,
-    episodes: Annotated[int, common.count_option("Episodes, for the effective horizon.")] = 10**6,
+    episodes: Annotated[int, common.count_option("The run's length, on which the effective horizon depends.")] = 10**6,
     figure: Annotated[
-        Path | None, typer.Option(help="Draw values, gaps and the optimal policy here.", callback=common.figure_path)
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Draw values, gaps and the optimal policy here.", callback=common.figure_path
+        ),
     ] = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Show an MDP's optimal value and what makes it hard."""
+    """Show an MDP's optimal value and what makes it hard.
+
+    For example: regretlab inspect RiverSwim-v0 --arg n_states=8
+    """
     import numpy as np
 
     from regretlab.mdp import analyze, solve, uniform_value

@@ -8,24 +8,34 @@ import typer
 
 from regretlab._cli import common
 
-Many = list[str] | None
-
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")],
-    out: Annotated[Path | None, typer.Option(help="Where to write; by default DIR/report.")] = None,
-    band: Annotated[str, typer.Option(help="interval (of the mean), quantiles (of the seeds) or none.")] = "interval",
-    level: Annotated[float, typer.Option(help="Of the bands and intervals.")] = 0.95,
-    baseline: Annotated[str | None, typer.Option(help="The agent to compare with; by default the first.")] = None,
-    bound: Annotated[Many, typer.Option(help="A bound to draw, such as corollary-2.1 or hu-1.")] = None,
-    formats: Annotated[Many, typer.Option("--format", help="png, pdf or svg; by default all.")] = None,
-    width: Annotated[str | None, typer.Option(help="Of figures and the main table: column, page or inches.")] = None,
-    height: Annotated[float | None, typer.Option(help="Of one panel, in inches.")] = None,
-    font: Annotated[str | None, typer.Option(help="serif, sans-serif or an installed font.")] = None,
-    font_size: Annotated[float | None, typer.Option(help="In points.")] = None,
-    color: Annotated[Many, typer.Option(metavar="LABEL=COLOR", help="An agent's colour.")] = None,
-    order: Annotated[Many, typer.Option(metavar="LABEL", help="An agent or environment to put first.")] = None,
-    tex: Annotated[Many, typer.Option(metavar="LABEL=TEX", help="What to print for a label, as TeX.")] = None,
+    folder: common.StudyFolder,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write; by default DIR/report.")] = None,
+    band: Annotated[
+        str,
+        typer.Option(
+            metavar="KIND", help="Around each curve: interval (of the mean), quantiles (of the seeds) or none."
+        ),
+    ] = "interval",
+    level: Annotated[float, typer.Option(metavar="NUMBER", help="The confidence level of bands and intervals.")] = 0.95,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The agent to compare the others with; by default the first.")
+    ] = None,
+    bound: Annotated[common.Many, common.many_option("NAME", "A bound on regret to draw, such as minimax.")] = None,
+    formats: Annotated[
+        common.Many, common.many_option("TYPE", "The figures' file type: png, pdf or svg; by default all.", "--format")
+    ] = None,
+    width: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="The width of figures and the main table: column, page, or in inches."),
+    ] = None,
+    height: Annotated[float | None, typer.Option(metavar="INCHES", help="The height of one panel.")] = None,
+    font: Annotated[str | None, typer.Option(metavar="NAME", help="serif, sans-serif or an installed font.")] = None,
+    font_size: Annotated[float | None, typer.Option(metavar="POINTS", help="The size of the figures' text.")] = None,
+    color: Annotated[common.Many, common.many_option("LABEL=COLOR", "An agent's colour.")] = None,
+    order: Annotated[common.Many, common.many_option("LABEL", "An agent or environment to put first.")] = None,
+    tex: Annotated[common.Many, common.many_option("LABEL=TEX", "What to print for a label, as TeX.")] = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Write a study's figures, tables, CSV file and HTML page."""
@@ -52,7 +62,7 @@ def report(
     print(f"\nReport: {common.shown(page)}")
 
 
-def _by_label(items: Many) -> dict[str, str]:
+def _by_label(items: common.Many) -> dict[str, str]:
     """A label such as "ucbvi scale=2" has its own "=", and so may a formula: the last one outside dollars counts."""
     pairs = {}
     for item in items or ():

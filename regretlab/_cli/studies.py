@@ -9,38 +9,38 @@ import typer
 
 from regretlab._cli import common
 
-Out = Annotated[Path, typer.Option(help="The folder for results. Running again there resumes.")]
-Jobs = Annotated[int | None, common.count_option("Local workers; by default one for each core.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
-
 
 def run(
-    out: Out,
-    study: Annotated[Path | None, typer.Argument(help="A TOML file, in place of --env and --agent.")] = None,
-    env: Annotated[
-        list[str] | None, typer.Option(help="An id, an MDP file or file.py:function. Repeat it for more.")
+    out: common.Out,
+    study: Annotated[
+        Path | None, typer.Argument(metavar="STUDY.toml", help="A study file, in place of --env and --agent.")
     ] = None,
-    agent: Annotated[list[str] | None, typer.Option(help="A name or module:Class. Repeat it for more.")] = None,
+    env: Annotated[common.Many, common.many_option("ENV", f"An environment: {common.ENV}.")] = None,
+    agent: Annotated[common.Many, common.many_option("AGENT", f"An agent: {common.AGENT}.")] = None,
     episodes: Annotated[int | None, common.count_option("Episodes in each run, such as 1e6.")] = None,
     seeds: Annotated[int | None, common.count_option("Runs of each agent on each environment; 1 by default.")] = None,
+    metric: Annotated[
+        common.Many, common.many_option("NAME", "What to record beside regret, such as switches or mistakes@0.1.")
+    ] = None,
     arg: common.EnvArguments = None,
-    horizon: Annotated[int | None, common.count_option("Short for --arg horizon=H.")] = None,
+    horizon: common.Horizon = None,
     param: common.AgentParams = None,
     preset: common.Preset = None,
-    grid: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=A,B", help="A parameter of the agents to sweep.")
-    ] = None,
-    instance_per_seed: Annotated[
-        bool, typer.Option("--instance-per-seed", help="Draw a new MDP for each seed.")
-    ] = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    grid: Annotated[common.Many, common.many_option("NAME=A,B", "A parameter of the agents to sweep.")] = None,
+    instance_per_seed: common.InstancePerSeed = False,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
     as_json: common.AsJson = False,
-    metric: Annotated[
-        list[str] | None, typer.Option(help="Also record this, such as switches or mistakes@0.1. Repeat it for more.")
-    ] = None,
 ) -> None:
-    """Run a study: environments x agents x seeds."""
+    """Run a study: environments x agents x seeds.
+
+    It prints each agent's final regret, and 'regretlab report' then draws it. The exit status is 1 if a run failed.
+    For example:
+
+    \b
+        regretlab run --env RiverSwim-v0 --agent psrl --agent ucbvi \\
+            --episodes 1e5 --seeds 10 --out results
+    """
     from regretlab._study import Study
 
     counts: dict[str, Any] = common.given(episodes=episodes, seeds=seeds, metrics=metric or None)
@@ -68,13 +68,11 @@ def attempt(study: Any, out: Path, jobs: int | None, scheduler: str | None) -> A
     from regretlab._study import StudyFailed
 
     try:
-        return study.run(out, jobs, scheduler)
+        with common.stoppable(resumes=True):
+            return study.run(out, jobs, scheduler)
     except StudyFailed as error:
         print(f"Error: {error}", file=sys.stderr)
         return error.outcome
-    except KeyboardInterrupt:
-        print("Stopped. The same command resumes the study.", file=sys.stderr)
-        raise typer.Exit(130) from None
 
 
 def execute(study: Any, out: Path, jobs: int | None, scheduler: str | None, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """regretlab audit and regretlab reproduce."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
@@ -9,37 +10,33 @@ from regretlab._cli import common, studies
 
 
 def audit(
-    env: Annotated[str, typer.Option(help="An id or an MDP file.")],
-    agent: Annotated[str, typer.Option(help="A name or module:Class.")],
+    env: Annotated[str, typer.Option(metavar="ENV", help=f"The environment: {common.ENV}.")],
+    agent: Annotated[str, typer.Option(metavar="AGENT", help=f"The agent: {common.AGENT}.")],
     episodes: Annotated[int, common.count_option("Episodes to play.")] = 1000,
-    seed: Annotated[int, typer.Option(help="Of the run.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the run's randomness.")] = 0,
     every: Annotated[int, common.count_option("Test one episode in this many.")] = 1,
     claim: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CHECK", help="A check to judge by, such as optimism, in place of the agent's. Repeatable."
-        ),
+        common.Many, common.many_option("CHECK", "A check to judge by, such as optimism, in place of the agent's own.")
     ] = None,
     arg: common.EnvArguments = None,
-    horizon: Annotated[int | None, common.count_option("Short for --arg horizon=H.")] = None,
+    horizon: common.Horizon = None,
     param: common.AgentParams = None,
     preset: common.Preset = None,
     figure: Annotated[
-        Path | None, typer.Option(help="Draw where regret was paid.", callback=common.figure_path)
+        Path | None, typer.Option(metavar="FILE", help="Draw here where regret was paid.", callback=common.figure_path)
     ] = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Test an agent's values against the true model. Exits with 1 if a claimed check fails."""
-    import dataclasses
+    """Test an agent's values against the true model.
 
-    from regretlab import experiments
-    from regretlab._loops import find_agent
+    It checks what proofs rest on, such as that the agent's Q never falls below the optimal one. The exit status is 1
+    if a check that the agent claims fails. Only --preset theory guarantees those.
+    """
+    from regretlab import _theory
 
     mdp = common.env_or_file(env, common.assignments(arg) | common.given(horizon=horizon))
     params = common.assignments(param) | common.given(preset=preset)
-    found = experiments.audit(
-        mdp, find_agent(agent, Path.cwd()), episodes, seed, params, every=every, claims=claim or None
-    )
+    found = _theory.audit(mdp, agent, episodes, seed, params, every=every, claims=claim or None)
     found.run = run = dataclasses.replace(found.run, env=Path(env).name)
     if figure:
         found.plot().savefig(figure, dpi=150)
@@ -68,19 +65,31 @@ def audit(
 
 
 def reproduce(
-    name: Annotated[
-        str,
-        typer.Argument(help="hu2023, hu-horizon, bandits, log-regret, benign, min-gap, opsrl, randql, eqo or league."),
-    ],
-    out: studies.Out,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="One of the experiments above.")],
+    out: common.Out,
     quick: Annotated[bool, typer.Option("--quick", help="A small version, which takes under a minute.")] = False,
-    seeds: Annotated[int | None, common.count_option("In place of its own number of seeds.")] = None,
-    agent: Annotated[list[str] | None, typer.Option(help="Enter another agent: a name or module:Class.")] = None,
-    jobs: studies.Jobs = None,
-    scheduler: studies.Scheduler = None,
+    seeds: Annotated[int | None, common.count_option("Runs of each agent, in place of the experiment's own.")] = None,
+    agent: Annotated[common.Many, common.many_option("AGENT", f"Another agent to enter: {common.AGENT}.")] = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Run a paper's experiment or the league as ordinary, resumable studies, and write its report."""
+    """Repeat a paper's experiment, and write its report.
+
+    Each is an ordinary, resumable study.
+
+    \b
+        hu2023      Hu et al.'s five agents on random MDPs
+        hu-horizon  how the regret of O-TS-MDP grows with the horizon
+        bandits     optimistic Thompson sampling on Bernoulli bandits
+        log-regret  StrongEuler's regret turns logarithmic
+        benign      its better bounds on MDPs with little variance
+        min-gap     what optimism pays for one small gap
+        opsrl       OPSRL against PSRL and UCBVI on a grid
+        randql      RandQL against optimistic Q-learning on a grid
+        eqo         EQO against five optimists on RiverSwim
+        league      the league's first panel, played anew with timings
+    """
     from regretlab._reproduce import Reproduction
 
     reproduction = Reproduction(name, quick, seeds, agent or [])
@@ -88,13 +97,10 @@ def reproduce(
         studies.attempt(study, out / part, jobs, scheduler).failures for part, study in reproduction.studies.items()
     ]
     page, tables = reproduction.report(out)
-    rows = {title: [dict(zip(table[0], row, strict=True)) for row in table[1:]] for title, table in tables.items()}
     if as_json:
+        rows = {title: common.as_records(table) for title, table in tables.items()}
         common.print_json({"page": str(page), "tables": rows})
     else:
-        for title, table in rows.items():
-            print(f"{title}:")
-            common.print_table(table)
-            print()
+        common.print_tables(tables)
         print(f"Report: {common.shown(page)}")
     raise typer.Exit(1 if any(failed) else 0)

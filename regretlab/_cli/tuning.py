@@ -3,49 +3,47 @@
 import dataclasses
 import re
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
 import typer
 
-from regretlab._cli import common, studies
+from regretlab._cli import common
 
 
 def tune(
-    agents: Annotated[
-        list[str], typer.Argument(metavar="AGENT...", help="Names or file.py:Class. Each gets the same budget.")
-    ],
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT", help=f"Each is {common.AGENT}.")],
     env: Annotated[
-        list[str] | None, typer.Option(help="As for run. Repeat it for more. By default our tuning panel.")
+        common.Many, common.many_option("ENV", f"An environment: {common.ENV}. By default a built-in set of them.")
     ] = None,
     arg: common.EnvArguments = None,
-    horizon: Annotated[int | None, common.count_option("Short for --arg horizon=H.")] = None,
-    instance_per_seed: Annotated[
-        bool, typer.Option("--instance-per-seed", help="Draw a new MDP for each seed.")
-    ] = False,
+    horizon: common.Horizon = None,
+    instance_per_seed: common.InstancePerSeed = False,
     space: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=LOW,HIGH",
-            help="Real numbers to search; or NAME=1..8 for whole ones, or NAME=[A,B] for choices. It is for the first "
-            "agent; the others have their own.",
+        common.Many,
+        common.many_option(
+            "NAME=LOW,HIGH",
+            "A parameter of the first agent to search, in place of those that it declares. NAME=1..8 searches whole "
+            "numbers, and NAME=[A,B] choices.",
         ),
     ] = None,
-    param: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A fixed parameter of the first agent.")
-    ] = None,
+    param: Annotated[common.Many, common.many_option("NAME=VALUE", "A fixed parameter of the first agent.")] = None,
     trials: Annotated[int | None, common.count_option("Settings to try; 24 by default.")] = None,
     episodes: Annotated[int | None, common.count_option("Episodes in each run; 20,000 by default.")] = None,
     seeds: Annotated[int | None, common.count_option("Runs of each setting on each environment; 2 by default.")] = None,
-    seed: Annotated[int, typer.Option(help="Fixes the search.")] = 0,
-    out: Annotated[Path | None, typer.Option(help="A folder for the runs. Running again there resumes.")] = None,
-    jobs: studies.Jobs = None,
-    scheduler: studies.Scheduler = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the search's random choices.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for the runs. Running again there resumes.")
+    ] = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Search agents' parameters, on seeds that no reported run uses."""
+    """Search for the parameters that give agents the least regret.
+
+    Each agent gets the same budget, on seeds that no reported run uses. It prints the best as --param flags.
+    """
     from regretlab._tuning import searchable
     from regretlab._tuning import tune as search
 
@@ -60,12 +58,9 @@ def tune(
         raise typer.BadParameter("Bandit agents have a panel of their own. Tune them apart, or give --env.")
     found = []
     for j, agent in enumerate(agents):
-        folder = out / _folder_name(agent) if out else None
-        try:
+        folder = out / quote(agent, safe="+") if out else None
+        with common.stoppable(resumes=bool(out)):
             found.append(search(agent, envs, out=folder, **options, **({} if j else first)))
-        except KeyboardInterrupt:
-            print("Stopped." + " The same command resumes the search." * bool(out), file=sys.stderr)
-            raise typer.Exit(130) from None
         if not as_json:
             _show(found[-1])
     if as_json:
@@ -82,13 +77,10 @@ def _space(items: list[str] | None) -> dict[str, Any]:
     return space
 
 
-def _folder_name(agent: str) -> str:
-    return quote(agent, safe="+")
-
-
 def _show(best: Any) -> None:
     final = best.trials[best.trials["stage"] == "final"].drop(columns="stage").sort_values("score")
-    print(f"{common.shown(best.agent)}: the finalists, after {best.runs:,} runs of {best.episodes:,} episodes in all")
+    budget = f"{best.runs:,} runs of {best.total_episodes:,} episodes in all"
+    print(f"{common.shown(best.agent)}: the finalists, after {budget}")
     common.print_table(final.to_dict("records"))
     flags = shlex.join(word for name, value in best.params.items() for word in ("--param", f"{name}={value}"))
     print(f"Use: {common.shown(flags)}\n")

@@ -42,6 +42,7 @@ def imports(module):
 
 
 CROSSINGS = [(module, *each) for module in TREES for each in imports(module) if room(each[0]) != room(module)]
+CROSSINGS = [each for each in CROSSINGS if each[1:] != ("regretlab", "__version__")]  # which leads to no floor
 
 
 def test_a_room_is_entered_by_its_door():
