@@ -1,6 +1,6 @@
 from ._chains import chain_size as chain_size
-from ._env import FamilyEnv as FamilyEnv
 from ._env import TabularEnv as TabularEnv
+from ._env import is_unchanged as is_unchanged
 from ._families import build_mdp as build_mdp
 from ._families import builder as builder
 from ._families import resolve_source as resolve_source

@@ -25,19 +25,19 @@ class TabularEnv(gym.Env[Any, Any]):
     If the MDP has an illegal action, `reset` and `step` give `info["action_mask"]`: an int8 array that is 1 for each
     legal action of the new state, by the last step's mask once the episode is over. Otherwise `info` is empty.
 
+    A new `np_random` takes effect at the next `reset` or `step`, so copies can be given their own futures.
+    It only seeds the environment's own generator: changing its state in place has no effect.
+
     Args:
         mdp: the model. `env.mdp`, `env.P`, `env.mu` and `env.p0` expose it, read-only.
-        observation: "pair" is (h, s) in MultiDiscrete([H + 1, S]); "flat" is h * S + s; "state" is s
-            alone, which hides the step that the best action may depend on; "original" is
-            `mdp.observations`, which hide it too.
+        observation: what it shows of the step h and the state s. "pair" is (h, s), in `MultiDiscrete([H + 1, S])`;
+            "flat" is `h * S + s`; "state" is s alone, which hides the step that the best action may depend on;
+            "original" is `mdp.observations`, which hide it too.
         render_mode: "ansi" for text, "rgb_array" for a picture.
 
     Attributes:
         true_trace: the real step `h` and state `s`, and the action `a` and reward `r` that led there, whatever
             wrappers show. Trackers and callbacks read it; do not change it.
-
-    A new `np_random` takes effect at the next `reset` or `step`, so copies can be given their own futures.
-    It only seeds the environment's own generator: changing its state in place has no effect.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 4}
@@ -83,6 +83,7 @@ class TabularEnv(gym.Env[Any, Any]):
 
     @property
     def spec(self) -> EnvSpec | None:
+        """How `gym.make` made it, with a plain copy of the arguments; or None."""
         return self._spec
 
     @spec.setter
@@ -92,18 +93,22 @@ class TabularEnv(gym.Env[Any, Any]):
 
     @property
     def mdp(self) -> MDP:
+        """The true model."""
         return self._mdp
 
     @property
     def P(self) -> np.ndarray:
+        """The true (H, S, A, S) transition probabilities, read-only."""
         return self._mdp.P
 
     @property
     def mu(self) -> np.ndarray:
+        """The true (H, S, A) mean rewards, read-only."""
         return self._mdp.mu
 
     @property
     def p0(self) -> np.ndarray:
+        """The true (S,) start distribution, read-only."""
         return self._mdp.p0
 
     @property
@@ -112,7 +117,11 @@ class TabularEnv(gym.Env[Any, Any]):
         return self._observation
 
     def observation_at(self, h: Any, s: Any) -> Any:
-        """What it shows at a step and state. For arrays of them, a batch."""
+        """What it shows at a step and state. Nothing is played.
+
+        Args:
+            h, s: the step and the state. Two arrays of one length give a batch.
+        """
         shown = self._observe(h, s)
         return shown.T if self._observation == "pair" else shown
 
@@ -124,6 +133,12 @@ class TabularEnv(gym.Env[Any, Any]):
         return self._mdp.legal[min(trace.h, self._H - 1), trace.s].copy()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode, and return its first observation and an info.
+
+        Args:
+            seed: fixes the draws of this episode and of those after it. It never changes the MDP.
+            options: there are none, so any is refused.
+        """
         if options:
             raise RegretlabError(f"reset takes no options, but was given {options!r}.")
         super().reset(seed=seed)
@@ -134,6 +149,14 @@ class TabularEnv(gym.Env[Any, Any]):
         return self._observe(0, trace.s), self._info(0, trace.s) if self._masked else {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play one action. Step H terminates the episode, and none truncates it.
+
+        Args:
+            action: an integer from 0 to A - 1. An illegal one acts as its state's first legal action.
+
+        Returns:
+            Gymnasium's `(observation, reward, terminated, truncated, info)`.
+        """
         trace = self.true_trace
         h = trace.h
         if h >= self._H:
@@ -166,6 +189,7 @@ class TabularEnv(gym.Env[Any, Any]):
         reseed(self._world.rng, self.np_random)
 
     def render(self) -> Any:
+        """The current state, as text or as an RGB array according to `render_mode`. None if there is no mode."""
         if self.render_mode is None:
             return None
         from regretlab.envs import _render
@@ -190,6 +214,11 @@ class FamilyEnv(TabularEnv):
         self, family: str, observation: str = "pair", render_mode: str | None = None, **arguments: Any
     ) -> None:
         super().__init__(build_mdp(family, arguments), observation, render_mode)
+
+
+def is_unchanged(base: Any) -> bool:
+    """Whether it plays by our own `step` and `reset`, so that compiled code may stand in for them."""
+    return type(base) in (TabularEnv, FamilyEnv) and not {"step", "reset"} & vars(base).keys()
 
 
 def _observation_space(mdp: MDP, observation: str) -> gym.Space[Any]:

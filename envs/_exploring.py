@@ -34,7 +34,8 @@ class _Node:
 
 
 class Exploration:
-    """
+    """The search, and what it has found.
+
     Attributes:
         starts: the state of each seed.
         steps: for each step, the row of each state that can be reached then, and a path to it.

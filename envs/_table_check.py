@@ -1,20 +1,17 @@
 """Whether an environment's `reset` and `step` do what its toy-text table says, by playing a copy of it."""
 
-import contextlib
 import copy
 import inspect
 import math
-import random
 import reprlib
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from regretlab._base import RegretlabError, RegretlabWarning
+from regretlab._base import RegretlabError, RegretlabWarning, own_randomness
 from regretlab._files import Keyed
 from regretlab.mdp import MDP, tables_of
 
@@ -31,7 +28,7 @@ def is_playable(env: Any) -> bool:
 def check_table(base: Any, table: Keyed, mdp: MDP, knows_start: bool) -> None:
     """Refuse an environment that departs from its table, which gave `mdp`. Warn if it cannot be played."""
     try:
-        with _fixed_global_randomness():
+        with own_randomness(0):  # some environments draw from the global generators
             departure = _Trial(_twin(base), table, mdp, knows_start).departure()
     except Exception as error:  # the user's code may raise anything
         message = f"The table of {type(base).__name__} is used unchecked, as a copy cannot be played: {error!r}."
@@ -42,20 +39,6 @@ def check_table(base: Any, table: Keyed, mdp: MDP, knows_start: bool) -> None:
             f"{type(base).__name__} departs from its table, so the MDP would be wrong: {departure}. Make P and "
             "initial_state_distrib say what step and reset do, or build the model with load_mdp or MDP.from_outcomes."
         )
-
-
-@contextlib.contextmanager
-def _fixed_global_randomness() -> Iterator[None]:
-    """Some environments draw from the global generators."""
-    legacy: Any = np.random
-    saved = random.getstate(), legacy.get_state()
-    random.seed(0)
-    legacy.seed(0)
-    try:
-        yield
-    finally:
-        random.setstate(saved[0])
-        legacy.set_state(saved[1])
 
 
 def _twin(base: Any) -> Any:

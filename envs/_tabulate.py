@@ -9,11 +9,10 @@ import gymnasium as gym
 import numpy as np
 
 from regretlab._base import RegretlabError, RegretlabWarning, check_count, progress_bar, require
-from regretlab._files import covering_range
 from regretlab.envs._exploring import Exploration, Row
 from regretlab.envs._keys import State, count_actions, env_name, is_passive, key_function, layers, time_limit
 from regretlab.envs._subject import Move, Path, Subject, borrowed
-from regretlab.mdp import END, MAX_STATES, MDP, as_partial, checked_observations, parts_of, solve
+from regretlab.mdp import END, MAX_STATES, MDP, as_partial, checked_observations, covering_range, parts_of, solve
 
 _PROBES, _STEPS_PER_RESET = 200, 4
 _LEAST_EPISODES, _ROLLOUT_STEPS, _ROLLOUT_STEPS_IF_DRAWING = 20, 2000, 10_000
@@ -37,7 +36,7 @@ def tabulate(
 
     Args:
         env: a Gymnasium environment with `Discrete` actions.
-        horizon: H. By default, the environment's time limit.
+        horizon: H, the number of steps in an episode. By default, the environment's time limit.
         state: a function from `env` to a key that holds all that the future depends on, apart from the step. By
             default the observation; for MiniGrid, the grid, the agent and the mission. Keys are numbered in sorted
             order, and become `state_names`. Discrete observations keep their numbers, if at least half are reached.

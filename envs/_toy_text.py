@@ -10,19 +10,12 @@ import numpy as np
 
 from regretlab._base import RegretlabError, check_count
 from regretlab._files import Keyed, is_keyed, load_mdp, read_keyed
+from regretlab.envs._keys import is_passive
 from regretlab.envs._keys import layers as layers_of
 from regretlab.envs._pictures import with_map
 from regretlab.envs._table_check import check_table, is_playable
 from regretlab.mdp import MDP
 
-_HARMLESS = (
-    gym.wrappers.OrderEnforcing,
-    gym.wrappers.PassiveEnvChecker,
-    gym.wrappers.TimeLimit,
-    gym.wrappers.RecordEpisodeStatistics,
-    gym.wrappers.RenderCollection,
-    gym.wrappers.HumanRendering,
-)
 _TRANSITIONS = ("P", "transition_matrix")
 _REWARDS = ("R", "reward_matrix", "rewards", "mu")
 _STARTS = ("initial_state_distrib", "isd", "initial_state_dist", "initial_state_distribution", "p0")
@@ -41,18 +34,19 @@ def from_gymnasium(env: Any, horizon: int | None = None, start: Any = None) -> M
     Args:
         env: a table, which may also be keyed by (s, a); or an environment, on any layer of which there is such
             a `P`, or the arrays `P` and `R`, or `transition_matrix` and `reward_matrix`.
-        horizon: H. By default the smallest time limit, or else the environment's `horizon`.
-        start: a state, or a distribution. By default the environment's `initial_state_distrib`, `isd` or
-            `initial_state_dist`.
+        horizon: H, the number of steps in an episode. By default the smallest time limit, or else the
+            environment's `horizon`.
+        start: where episodes begin, as a state or a distribution. By default the environment's
+            `initial_state_distrib`, `isd` or `initial_state_dist`.
     """
     if isinstance(env, Mapping | list | tuple):
         if not is_keyed(env) or (isinstance(env, Mapping) and any(name in env for name in _TRANSITIONS)):
             raise RegretlabError("This is no table P[s][a] of outcomes. For arrays, use load_mdp({'P': P, 'R': R}, H).")
         table = read_keyed(env)
-        return table.mdp(_horizon([], horizon), _start(start, None, "A table"))
+        return table.mdp(_horizon(None, horizon), _start(start, None, "A table"))
     layers = _layers(env)
     holder, own = layers[0], _attribute(layers, _STARTS)
-    horizon, P = _horizon([env], horizon), _attribute([holder], _TRANSITIONS, _is_model)
+    horizon, P = _horizon(env, horizon), _attribute([holder], _TRANSITIONS, _is_model)
     start = _start(start, own, type(holder).__name__)
     R = _attribute(layers, _REWARDS, _is_model)
     if as_table := not isinstance(P, np.ndarray) if R is None else is_keyed(P) and not _is_stochastic(P):
@@ -101,27 +95,32 @@ def _layers(env: Any) -> list[Any]:
     layers = [*layers_of(env)]
     if isinstance(getattr(layers[-1], "mdp", None), MDP):
         raise RegretlabError("This environment has its MDP already, as env.unwrapped.mdp.")
-    if not (
-        holders := [j for j, layer in enumerate(layers) if _attribute([layer], _TRANSITIONS, _is_model) is not None]
-    ):
+    holders = [j for j, layer in enumerate(layers) if _attribute([layer], _TRANSITIONS, _is_model) is not None]
+    if not holders:
         raise RegretlabError(
             f"{type(layers[-1]).__name__} has no toy-text table P, nor arrays such as transition_matrix. "
             "If it is deterministic, use tabulate; if not, write its model with MDP.from_function."
         )
     if getattr(layers[-1], "fickle_passenger", False):
         raise RegretlabError("fickle_passenger=True changes the destination outside the table, so P would be wrong.")
-    if strangers := [type(layer).__name__ for layer in layers[: holders[0]] if type(layer) not in _HARMLESS]:
+    if strangers := [type(layer).__name__ for layer in layers[: holders[0]] if not _is_harmless(layer)]:
         instead = "env.unwrapped" if holders[0] == len(layers) - 1 else f"the {type(layers[holders[0]]).__name__}"
         raise RegretlabError(f"The table knows nothing of the wrapper {strangers[0]}. Pass {instead} to ignore it.")
     return layers[holders[0] :]
 
 
-def _horizon(envs: list[Any], given: int | None) -> int:
+def _is_harmless(wrapper: Any) -> bool:
+    """A tracker only watches too, but may have another model or horizon than the table's."""
+    is_tracker = type(wrapper).__module__.startswith("regretlab.")
+    return type(wrapper) is gym.wrappers.TimeLimit or (is_passive(wrapper) and not is_tracker)
+
+
+def _horizon(env: Any, given: int | None) -> int:
     if given is not None:
         return check_count("horizon", given)
-    layers = [layer for env in envs for layer in layers_of(env)]
+    layers = [*layers_of(env)]
     limits: list[Any] = [layer._max_episode_steps for layer in layers if isinstance(layer, gym.wrappers.TimeLimit)]
-    limits = limits or [getattr(getattr(env, "spec", None), "max_episode_steps", None) for env in envs]
+    limits = limits or [getattr(getattr(env, "spec", None), "max_episode_steps", None)]
     if limit := min(filter(None, limits), default=None):
         return limit
     if (own := _attribute(layers, ("horizon",), lambda value: isinstance(value, numbers.Integral))) is None:

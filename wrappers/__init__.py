@@ -9,7 +9,6 @@ from regretlab.wrappers._arguments import with_defaults as with_defaults
 from regretlab.wrappers._encodings import EmbeddedObservation, OneHotObservation
 from regretlab.wrappers._encodings import Encoding as Encoding
 from regretlab.wrappers._labels import env_label as env_label
-from regretlab.wrappers._labels import fingerprint_of as fingerprint_of
 from regretlab.wrappers._labels import label_of as label_of
 from regretlab.wrappers._labels import mdp_label as mdp_label
 from regretlab.wrappers._tracker import LoopTracker as LoopTracker

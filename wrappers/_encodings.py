@@ -12,8 +12,6 @@ from regretlab.wrappers._truth import true_env
 class Encoding(gym.ObservationWrapper[Any, Any, Any]):
     """Shows a function of the true step and state, whatever the layers beneath it show."""
 
-    has_step = True  # whether the step makes a difference to what it shows
-
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self._base = true_env(env)
         super().__init__(env)
@@ -21,16 +19,31 @@ class Encoding(gym.ObservationWrapper[Any, Any, Any]):
         self._count = (self._base.mdp.horizon + 1) * self._S  # the last observation has h = H
 
     def observation(self, observation: Any) -> np.ndarray:
+        """The encoding of the true step and state.
+
+        Args:
+            observation: what the layer beneath shows, which is not used.
+        """
         trace = self._base.true_trace
         return self.observation_at(trace.h, trace.s)
 
     def observation_at(self, h: Any, s: Any) -> np.ndarray:
-        """What it shows at a step and state. For arrays of them, a batch."""
+        """What it shows at a step and state. Nothing is played.
+
+        Args:
+            h, s: the step and the state. Two arrays of one length give a batch.
+        """
         raise NotImplementedError
 
 
 class OneHotObservation(Encoding, gym.utils.RecordConstructorArgs):
-    """A float32 vector of length (H + 1) S with a 1 at h * S + s."""
+    """Shows the step h and the state s as a one-hot vector, for a network.
+
+    The vector is float32, has `(H + 1) * S` entries, and has its 1 at `h * S + s`.
+
+    Args:
+        env: a regretlab environment, or any other inside a `RegretTracker`.
+    """
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
@@ -39,11 +52,22 @@ class OneHotObservation(Encoding, gym.utils.RecordConstructorArgs):
         self.observation_space = gym.spaces.Box(0, 1, (self._count,), np.float32)
 
     def observation_at(self, h: Any, s: Any) -> np.ndarray:
+        """What it shows at a step and state. Nothing is played.
+
+        Args:
+            h, s: the step and the state. Two arrays of one length give a batch.
+        """
         return np.equal.outer(h * self._S + s, np.arange(self._count)).astype(np.float32)
 
 
 class EmbeddedObservation(Encoding, gym.utils.RecordConstructorArgs):
-    """A fixed random unit vector for each (h, s). `seed` fixes the vectors; `reset` never changes them."""
+    """Shows each step and state as a fixed random unit vector, for a network.
+
+    Args:
+        env: a regretlab environment, or any other inside a `RegretTracker`.
+        dim: the length of the vectors.
+        seed: fixes the vectors. `reset` never changes them.
+    """
 
     def __init__(self, env: gym.Env[Any, Any], dim: int = 32, seed: int = 0) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, dim=dim, seed=seed)
@@ -61,4 +85,9 @@ class EmbeddedObservation(Encoding, gym.utils.RecordConstructorArgs):
         self.observation_space = gym.spaces.Box(-1, 1, (dim,), np.float32)
 
     def observation_at(self, h: Any, s: Any) -> np.ndarray:
+        """What it shows at a step and state. Nothing is played.
+
+        Args:
+            h, s: the step and the state. Two arrays of one length give a batch.
+        """
         return self._vectors[h * self._S + s].copy()

@@ -1,6 +1,5 @@
 """What an environment is called in a frame."""
 
-import weakref
 from typing import Any
 
 import gymnasium as gym
@@ -9,18 +8,9 @@ from gymnasium.envs.registration import EnvSpec
 from regretlab.mdp import MDP
 from regretlab.wrappers._truth import true_env
 
-_fingerprints: "weakref.WeakKeyDictionary[MDP, str]" = weakref.WeakKeyDictionary()
-
-
-def fingerprint_of(mdp: MDP) -> str:
-    """Hashing a large MDP is slow, so its runs share the result."""
-    if mdp not in _fingerprints:
-        _fingerprints[mdp] = mdp.fingerprint
-    return _fingerprints[mdp]
-
 
 def mdp_label(mdp: MDP) -> str:
-    return mdp.source or f"MDP {fingerprint_of(mdp)[:8]}"
+    return mdp.source or f"MDP {mdp.fingerprint[:8]}"
 
 
 def env_label(env: gym.Env[Any, Any]) -> str:
@@ -41,5 +31,5 @@ def label_of(spec: EnvSpec | None, mdp: MDP, is_ours: bool = False) -> str:
         registered = gym.registry.get(spec.id, spec)
         usual = {"horizon": registered.max_episode_steps} | (registered.kwargs if spec.id in gym.registry else {})
         shown = {k: v for k, v in (shown | {"horizon": mdp.horizon}).items() if repr(v) != repr(usual.get(k, ...))}
-    models = {name: fingerprint_of(value)[:8] for name, value in shown.items() if isinstance(value, MDP)}
+    models = {name: value.fingerprint[:8] for name, value in shown.items() if isinstance(value, MDP)}
     return " ".join([spec.id, *(f"{name}={value}" for name, value in (shown | models).items())])

@@ -13,7 +13,7 @@ from regretlab.envs import State, count_actions, model_of
 from regretlab.mdp import MDP, check_any_policy, check_mdp, check_policy, played_gaps
 from regretlab.wrappers._arguments import env_arguments
 from regretlab.wrappers._checked import CheckedEnv
-from regretlab.wrappers._labels import env_label, fingerprint_of
+from regretlab.wrappers._labels import env_label
 from regretlab.wrappers._truth import find_true_env, true_env
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 class RegretTracker(KeepsLedger, gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Measures each episode's regret, in constant memory.
 
-    The last step's info holds "gap_regret", the sum of V*_h(s) - Q*_h(s, a) along the trajectory. If
-    one declared policy held for the whole episode, it also holds "policy_regret", V*(s0) - V^pi(s0).
-    The two have the same expectation. An episode counts when it ends; one that a reset cuts short is
-    only counted in `abandoned`.
+    The last step's info holds "gap_regret", the sum of `V*[h, s] - Q*[h, s, a]` along the trajectory. If one
+    declared policy held for the whole episode, it also holds "policy_regret", the optimal value of the start state
+    less that policy's. The two have the same expectation. An episode counts when it ends; one that a reset cuts short
+    is only counted in `abandoned`.
 
     Around a regretlab environment, wrappers that change actions or rewards, or end episodes early, are refused
     beneath the tracker. Any other environment keeps its observations, and may end its episodes early; one that
@@ -75,14 +75,17 @@ class RegretTracker(KeepsLedger, gym.Wrapper[Any, Any, Any, Any], gym.utils.Reco
 
     @property
     def mdp(self) -> MDP:
-        """The one on which regret is measured."""
+        """The model on which regret is measured."""
         return self._base.mdp
 
     def declare(self, policy: ArrayLike | None) -> None:
-        """State the policy being played: (H, S) actions or (H, S, A) probabilities. None clears it.
+        """State the policy being played, so that episodes have a policy regret.
 
-        The step axis may be left out. It holds until it is replaced, and may be declared before or after `reset`.
-        An episode in the middle of which it changes has no policy regret.
+        It holds until it is replaced, and may be declared before or after `reset`. An episode in the middle of which it
+        changes has no policy regret. An action that it cannot play is refused.
+
+        Args:
+            policy: (H, S) actions or (H, S, A) probabilities, whose step axis may be left out. None clears it.
         """
         if policy is not None and isinstance(self._base, CheckedEnv):
             policy = self._base.with_end(policy)
@@ -96,16 +99,24 @@ class RegretTracker(KeepsLedger, gym.Wrapper[Any, Any, Any, Any], gym.utils.Reco
     def to_frame(
         self, agent: str = "agent", env: str | None = None, seed: int = 0, *, measure: str | None = None
     ) -> "pd.DataFrame":
-        """The regret so far, with the columns of `load_results`, for plots and reports.
+        """The regret so far, as a frame with the columns of `load_results`, for plots and reports.
 
-        `agent`, `env` and `seed` only label the rows; `env` defaults to the label that `run` gives.
-        `measure` is "policy" if every episode had a declared policy, and else "gap".
+        Args:
+            agent: the label of the learner.
+            env: the label of the environment. By default, the one that `run` gives.
+            seed: the label of the run. It seeds nothing.
+            measure: of the column "regret". By default "policy" if every episode had a declared policy, and else "gap".
         """
         label = env_label(self.env) if env is None else env
         about: dict[str, Any] = {"agent": agent, "env": label, "seed": seed, "arguments": env_arguments(self.env)}
         return record_frame(self._ledger.record(), [self._base.mdp], measure=measure, **about)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode, and return what the environment does.
+
+        Args:
+            seed, options: handed to the environment.
+        """
         result = self.env.reset(seed=seed, options=options)
         trace = self._base.true_trace
         if trace.h != 0:
@@ -116,6 +127,11 @@ class RegretTracker(KeepsLedger, gym.Wrapper[Any, Any, Any, Any], gym.utils.Reco
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Play one action, and return what the environment does. The last step's info gains the episode's regret.
+
+        Args:
+            action: an integer from 0 to A - 1.
+        """
         trace, h, s, policy = self._base.true_trace, self._h, self._s, self._policy
         if policy is not None and h < self._shape[0]:
             self._check_action(policy, h, s, action)
@@ -178,7 +194,7 @@ def _with_truth(env: Any, mdp: MDP | None, state: State | None, horizon: int | N
     if (base := find_true_env(env)) is None:
         count_actions(env)
         base = env = CheckedEnv(env, model_of(env, horizon, state) if mdp is None else check_mdp(mdp), state)
-    elif state is not None or (mdp is not None and fingerprint_of(check_mdp(mdp)) != fingerprint_of(base.mdp)):
+    elif state is not None or (mdp is not None and check_mdp(mdp).fingerprint != base.mdp.fingerprint):
         raise RegretlabError("This environment knows its own MDP and state, so RegretTracker takes no others.")
     if horizon is not None and check_count("horizon", horizon) != base.mdp.horizon:
         raise RegretlabError(f"horizon is {horizon}, but that of the MDP is {base.mdp.horizon}.")

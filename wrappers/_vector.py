@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from regretlab._base import RegretlabError, check_choice, check_count, unknown
 from regretlab._sim import DISABLED, GAP, NEXT_STEP, POLICY, SAME_STEP, Copies, Trace, record_frame
-from regretlab.envs import FAMILIES, FamilyEnv, TabularEnv
+from regretlab.envs import FAMILIES, TabularEnv, is_unchanged
 from regretlab.mdp import MDP, check_any_policy, legal_of
 from regretlab.wrappers._arguments import env_arguments
 from regretlab.wrappers._encodings import EmbeddedObservation, OneHotObservation
@@ -35,13 +35,15 @@ def make_vec(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **arguments: Any,
 ) -> "TabularVectorEnv":
-    """`num_envs` copies of an environment as a `TabularVectorEnv`, which measures their regret.
+    """Make a vector environment that steps all its copies, and measures their regret, in one compiled call.
 
     Args:
         env: an id, an MDP, or a regretlab environment, which may be inside `OneHotObservation` or
             `EmbeddedObservation`. It is only a pattern, and is never stepped.
-        autoreset_mode: an `AutoresetMode`, or "next_step", "same_step" or "disabled".
-        arguments: for an id, those of `gym.make`; for an MDP, `observation` and `render_mode`.
+        num_envs: how many copies.
+        autoreset_mode: when a copy that has ended begins again. An `AutoresetMode`, or "next_step", "same_step" or
+            "disabled".
+        **arguments: for an id, those of `gym.make`; for an MDP, `observation` and `render_mode`.
     """
     if isinstance(env, str):
         name = env.removeprefix("regretlab:")
@@ -52,18 +54,25 @@ def make_vec(
         env = TabularEnv(env, **arguments)
     elif arguments:
         raise RegretlabError(f"This environment is made already, so it cannot take {min(arguments)}.")
-    return TabularVectorEnv(env, num_envs, autoreset_mode)
+    return TabularVectorEnv(env, num_envs, autoreset_mode=autoreset_mode)
 
 
 class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
-    """What `make_vec` returns. It gives what a `SyncVectorEnv` of `RegretTracker`s would, seed for seed.
+    """Many copies of one MDP, each with its regret. `make_vec` makes one.
 
-    When a copy's episode ends, the info holds its "gap_regret" and, if one declared policy held throughout, its
-    "policy_regret". In the same-step mode they are in "final_info". A step that is refused moves no copy.
+    Seed for seed, it gives what a `SyncVectorEnv` would whose copies each have a `RegretTracker`. When a copy's episode
+    ends, the info holds its "gap_regret" and, if one declared policy held throughout, its "policy_regret". In the
+    same-step mode they are in "final_info". A step that is refused moves no copy.
+
+    Args:
+        env: the regretlab environment to copy, which may be inside `OneHotObservation` or `EmbeddedObservation`.
+        num_envs: how many copies.
+        autoreset_mode: when a copy that has ended begins again. An `AutoresetMode`, or "next_step", "same_step" or
+            "disabled".
     """
 
     def __init__(
-        self, env: gym.Env[Any, Any], num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+        self, env: gym.Env[Any, Any], num_envs: int, *, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
     ) -> None:
         self._base, self._shown, self._truncates = _take_apart(env)
         self._label, self.num_envs = env_label(env), check_count("num_envs", num_envs)
@@ -88,7 +97,7 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
 
     @property
     def episodes(self) -> np.ndarray:
-        """For each copy, how many have ended."""
+        """For each copy, how many episodes have ended."""
         return self._copies.x.episodes[:-1].copy()
 
     @property
@@ -98,18 +107,20 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
 
     @property
     def gap_regret(self) -> np.ndarray:
-        """For each copy, the sum over its finished episodes."""
+        """For each copy, the gap regret summed over its finished episodes."""
         return self._copies.x.totals[:-1, GAP].copy()
 
     @property
     def policy_regret(self) -> np.ndarray:
-        """For each copy, the sum over its finished episodes, or NaN if any of them had no policy regret."""
+        """For each copy, the policy regret summed over its finished episodes; or NaN if any of them had none."""
         return self._copies.x.totals[:-1, POLICY].copy()
 
     def declare(self, policy: ArrayLike | None, copies: ArrayLike | None = None) -> None:
-        """State the policy that all copies play, or some: an index, a list of them, or a mask.
+        """State the policy being played, as `RegretTracker.declare` does.
 
-        The rest is as for `RegretTracker.declare`.
+        Args:
+            policy: (H, S) actions or (H, S, A) probabilities, whose step axis may be left out. None clears it.
+            copies: those that play it, as an index, a list of them or a mask. By default, all.
         """
         chosen = np.full(self.num_envs, copies is None)
         if copies is not None and np.size(copies):
@@ -128,10 +139,15 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         measure: str | None = None,
         per_copy: bool = False,
     ) -> "pd.DataFrame":
-        """The regret so far, as `RegretTracker.to_frame` gives it.
+        """The regret so far, as a frame with the columns of `load_results`, for plots and reports.
 
-        It is one run, with all copies' episodes in the order in which they ended: right for one learner that sees
-        them all. With `per_copy`, for a learner in each, copy i is a run of its own with the seed `seed + i`.
+        Args:
+            agent: the label of the learner.
+            env: the label of the environment. By default, the one that `run` gives.
+            seed: the label of the run. It seeds nothing.
+            measure: of the column "regret". By default "policy" if every episode had a declared policy, and else "gap".
+            per_copy: False gives one run, with all copies' episodes in the order in which they ended, as suits one
+                learner that sees them all. True makes copy i a run of its own, with the seed `seed + i`.
         """
         records = [self._copies.record(row) for row in (range(self.num_envs) if per_copy else [-1])]
         episodes, rows = zip(*records, strict=True)
@@ -143,14 +159,19 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         return frame
 
     def action_masks(self) -> np.ndarray:
-        """(num_envs, A) booleans: the legal actions where each copy stands."""
+        """The legal actions where each copy stands, as (num_envs, A) booleans."""
         x = self._started()
         return self.mdp.legal[np.minimum(x.h, self.mdp.horizon - 1), x.s]
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """One seed gives copy i the seed `seed + i`. `options={"reset_mask": booleans}` resets only some copies."""
+        """Begin an episode in every copy, and return the observations and an info.
+
+        Args:
+            seed: one, which gives copy i the seed `seed + i`; or a list with one for each copy.
+            options: `{"reset_mask": booleans}` resets only some copies.
+        """
         n, x, options = self.num_envs, self._copies.x, dict(options or {})
         chosen = np.array(options.pop("reset_mask", np.ones(n, bool)))
         if options:
@@ -167,7 +188,14 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         return self._observe(x.h, x.s), self._mask_info(x.h, x.s, chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        """Play one action in each copy."""
+        """Play one action in each copy.
+
+        Args:
+            actions: `num_envs` integers.
+
+        Returns:
+            Gymnasium's `(observations, rewards, terminated, truncated, info)`, with an entry for each copy.
+        """
         actions, x = np.asarray(actions), self._copies.x
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise RegretlabError(
@@ -180,7 +208,7 @@ class TabularVectorEnv(gym.vector.VectorEnv[Any, Any, Any]):
         return self._observe(x.h, x.s), x.r.copy(), ended, ended & self._truncates, info
 
     def render(self) -> tuple[Any, ...]:
-        """A frame for each copy."""
+        """For each copy, its state as text or as a picture."""
         x, frames = self._copies.x, []
         for place in zip(x.h.tolist(), x.s.tolist(), x.played.tolist(), x.r.tolist(), strict=True):
             self._base.true_trace = Trace(*place)
@@ -229,7 +257,7 @@ def _take_apart(env: Any) -> tuple[TabularEnv, Any, bool]:
             f"make_vec needs an MDP, or one of regretlab's own ids or environments, not {type(base or env).__name__}. "
             "Convert another environment with from_gymnasium or tabulate."
         )
-    if type(base) not in (TabularEnv, FamilyEnv) or {"step", "reset"} & vars(base).keys():
+    if not is_unchanged(base):
         raise RegretlabError(f"The code of {type(base).__name__} would be skipped. Pass its mdp, or use gym.make_vec.")
     base, encodings, truncates = copy.copy(base), [], False
     while isinstance(env, gym.Wrapper):

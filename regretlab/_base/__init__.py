@@ -8,6 +8,7 @@ from regretlab._base.errors import RegretlabError, RegretlabWarning, about, unkn
 from regretlab._base.memory import amount, is_small, require
 from regretlab._base.npz import open_npz, reading
 from regretlab._base.progress import progress_bar
+from regretlab._base.randomness import own_randomness
 from regretlab._base.streams import Stream, stream
 from regretlab._base.text import printable
 
@@ -34,6 +35,7 @@ __all__ = [
     "is_small",
     "move",
     "open_npz",
+    "own_randomness",
     "parse_count",
     "printable",
     "progress_bar",

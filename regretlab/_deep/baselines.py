@@ -57,7 +57,7 @@ class Baseline:
 
     @classmethod
     def revision_with(cls, params: dict[str, Any]) -> int:
-        """Release 0.1 missed the updates of fused optimisers, and of any that write `p.data`."""
+        """1 for an optimiser that is fused or may write `p.data`, whose stored runs of release 0.1 do not hold."""
         options = params.get("policy_kwargs") or {}
         is_torchs = getattr(options.get("optimizer_class"), "__module__", "torch.").startswith("torch.")
         return int(not is_torchs or bool((options.get("optimizer_kwargs") or {}).get("fused")))

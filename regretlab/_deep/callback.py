@@ -13,7 +13,7 @@ from regretlab._deep.watching import NoPolicy, Reader, Step, Unreadable, as_caus
 from regretlab._deep.weights import Weights
 from regretlab._sim import KeepsLedger, Ledger, PolicyScorer, Trace, Trail, record_frame
 from regretlab.mdp import MDP, played_gaps
-from regretlab.wrappers import env_arguments, env_label, fingerprint_of, mdp_label
+from regretlab.wrappers import env_arguments, env_label, mdp_label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,20 +22,21 @@ _Step = Step  # pickles hold this name
 
 
 class RegretCallback(KeepsLedger, BaseCallback):
-    """Pass it to `model.learn`, of Stable-Baselines3 or sb3-contrib. It changes nothing in the training.
+    """Measures the regret of a model of Stable-Baselines3 or sb3-contrib while it learns.
 
-    Our environments need no wrapper. Put each copy of any other in a `RegretTracker`, which checks its steps.
-    It logs, over the finished episodes of all copies of the environment:
+    Pass it to `model.learn`. It changes nothing in the training. Our environments need no wrapper. Put each copy of any
+    other in a `RegretTracker`, which checks its steps. It logs, over the finished episodes of all copies:
 
         regret/gap                   cumulative gap regret
-        regret/policy                cumulative regret of the stochastic policies really played, for as
-                                     long as each episode had one: no update may fall within an episode
+        regret/policy                cumulative regret of the stochastic policies really played
         regret/greedy_suboptimality  V* minus the value of the greedy policy now. This is not regret.
-        regret/episodes
+        regret/episodes              how many have ended
+
+    Policy regret lasts for as long as each episode has one policy, so no update may fall within an episode.
 
     Args:
         greedy: whether to compute that suboptimality.
-        measure: "gap" asks for no policy regret, and so is not warned when there is none.
+        measure: "policy" keeps both kinds of regret, and warns if policy regret stops. "gap" keeps gap regret alone.
 
     Attributes:
         greedy_suboptimality: the latest such value, or None.
@@ -51,9 +52,8 @@ class RegretCallback(KeepsLedger, BaseCallback):
         self.greedy_suboptimality: float | None = None
         self._steps: list[list[Step]] = []
         self._weights, self._last_timestep = Weights(), 0
-        self._warned = (
-            check_choice("measure", measure, ("policy", "gap")) == "gap"
-        )  # there is no policy regret from then
+        check_choice("measure", measure, ("policy", "gap"))
+        self._warned = measure == "gap"  # once this is set, no policy regret is looked for
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update({"_weights": Weights(), "_last_timestep": -1} | state)  # release 0.1 had neither
@@ -61,10 +61,13 @@ class RegretCallback(KeepsLedger, BaseCallback):
     def to_frame(
         self, agent: str | None = None, env: str | None = None, seed: int | None = None, *, measure: str | None = None
     ) -> "pd.DataFrame":
-        """The regret so far, with the columns of `load_results`, for plots and reports.
+        """The regret so far, as a frame with the columns of `load_results`, for plots and reports.
 
-        `agent`, `env` and `seed` only label the rows: by default the model's class, the label that `run` gives,
-        and the model's seed. `measure` is "policy" if every episode had one, and else "gap".
+        Args:
+            agent: the label of the learner. By default, the model's class.
+            env: the label of the environment. By default, the one that `run` gives.
+            seed: the label of the run. By default, the model's seed.
+            measure: of the column "regret". By default "policy" if every episode had one, and else "gap".
         """
         given = zip(("agent", "env", "seed"), (agent, env, seed), self._labels, strict=True)
         labels: dict[str, Any] = {name: default if label is None else label for name, label, default in given}
@@ -73,7 +76,7 @@ class RegretCallback(KeepsLedger, BaseCallback):
     def _on_training_start(self) -> None:
         model, vec = self.model, self.training_env
         distinct: dict[str, MDP] = {}  # copies in other processes send equal ones
-        self._mdps = [distinct.setdefault(fingerprint_of(mdp), mdp) for mdp in vector_mdps(vec)]
+        self._mdps = [distinct.setdefault(mdp.fingerprint, mdp) for mdp in vector_mdps(vec)]
         self._scorers = {mdp: PolicyScorer(mdp) for mdp in distinct.values()}
         label = env_label(vec.unwrapped.envs[0]) if hasattr(vec.unwrapped, "envs") else mdp_label(self._mdps[0])
         self._labels = type(model).__name__, label, model.seed or 0

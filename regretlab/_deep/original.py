@@ -20,7 +20,7 @@ class OriginalObservation(Encoding):
         network: the kind of SB3 policy that suits them: "Mlp", "Cnn" or "MultiInput".
     """
 
-    has_step = False
+    is_stepless = True  # unlike the other encodings, it shows the same at every step
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from regretlab._base import MAX_ENTRIES, RegretlabError, about
-from regretlab._deep.randomness import own_randomness
+from regretlab._base import MAX_ENTRIES, RegretlabError, about, own_randomness
 from regretlab.envs import layers
 from regretlab.mdp import MDP
 from regretlab.wrappers import Encoding, true_env
@@ -117,7 +116,8 @@ def _of_one(env: Any) -> Shown:
     base = true_env(env)
     outer = list(itertools.takewhile(lambda layer: not hasattr(type(layer), "observation_at"), layers(env)))
     source = outer[-1].env if outer else env
-    is_stepless = not source.has_step if isinstance(source, Encoding) else base.observation_kind == "original"
+    is_original = not isinstance(source, Encoding) and base.observation_kind == "original"
+    is_stepless = getattr(type(source), "is_stepless", is_original)
     h, s = _places(base.mdp, is_stepless, env.observation_space)
     shown = Shown(source.observation_at(h, s), h[-1] + 1, base.mdp.n_states)
     for layer in outer:

@@ -22,10 +22,11 @@ def require_sb3() -> Any:
     return stable_baselines3
 
 
-def with_epsilon(table: np.ndarray, epsilon: Any) -> np.ndarray:
-    """Mix in the uniform policy, at one rate or at one for each step."""
+def with_epsilon(table: np.ndarray, epsilon: Any, legal: np.ndarray | None = None) -> np.ndarray:
+    """Mix in the uniform policy, over all actions or the legal ones, at one rate or at one for each step."""
     epsilon = np.reshape(epsilon, (-1, 1, 1))
-    return (1 - epsilon) * table + epsilon / table.shape[2]
+    share = epsilon / table.shape[2] if legal is None else epsilon * legal / legal.sum(axis=2, keepdims=True)
+    return (1 - epsilon) * table + share
 
 
 def policy_table(
@@ -43,6 +44,9 @@ def policy_table(
             greedy. With this, a function too is handed batches of tensors. A module that gives a torch distribution
             or probabilities needs none, nor does any with `deterministic`.
         masked: whether a network chooses among the legal actions only. By default, only MaskablePPO does.
+
+    Returns:
+        (H, S, A) probabilities; or (H, S) actions, with `deterministic` or for a function that gives actions.
     """
     is_sb3 = hasattr(model, "policy") and hasattr(model, "get_env")
     if (env := model.get_env() if env is None and is_sb3 else env) is None or not (is_sb3 or callable(model)):
@@ -60,7 +64,7 @@ def policy_table(
         from regretlab._deep.networks import as_observed, read_model
 
         table = read_model(model, as_observed(model, shown, env), mdp.horizon, legal)
-        table = with_epsilon(table, 0 if deterministic else getattr(model, "exploration_rate", 0))
+        table = with_epsilon(table, 0 if deterministic else getattr(model, "exploration_rate", 0), legal)
     elif outputs or ("torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)):
         from regretlab._deep.networks import read_module
 

@@ -13,12 +13,11 @@ import torch
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import TrainFrequencyUnit
 
-from regretlab._base import RegretlabError, RegretlabWarning, Stream, stream
+from regretlab._base import RegretlabError, RegretlabWarning, Stream, own_randomness, stream
 from regretlab._deep.baselines import Baseline
 from regretlab._deep.callback import RegretCallback
 from regretlab._deep.families import family_of, stock_names, why_unreadable
 from regretlab._deep.original import OriginalObservation
-from regretlab._deep.randomness import own_randomness
 from regretlab.wrappers import EmbeddedObservation, OneHotObservation, true_env
 
 _one_at_a_time = threading.Lock()

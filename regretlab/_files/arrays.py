@@ -16,6 +16,7 @@ from regretlab._files.request import Request, fold
 from regretlab._files.rewards import add_rewards, add_sparse_rewards, dense_rewards, forbid, warn_layouts
 from regretlab._files.timing import final_rewards
 from regretlab._files.transitions import is_sparse, read_pairs, read_transitions
+from regretlab.mdp import LARGEST_REWARD
 
 _ROLES = {
     "P": ("p", "t", "transition", "transitions", "transitionmatrix", "probabilities", "nextstate", "nextstates"),
@@ -236,7 +237,7 @@ def _vector(content: Mapping[str, Any], name: str, S: int) -> np.ndarray | None:
         array = real_array(name, content[name])
     except RegretlabError:
         return None
-    return array.ravel() if array.shape in ((S,), (S, 1), (1, S)) and (np.abs(array) < 1e100).all() else None
+    return array.ravel() if array.shape in ((S,), (S, 1), (1, S)) and (np.abs(array) < LARGEST_REWARD).all() else None
 
 
 def _scalar(value: Any) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from regretlab._base import RegretlabError, check_size, real_array
+from regretlab._base import ROW_TOLERANCE, RegretlabError, check_size, real_array
 from regretlab._files.request import Request, some
 from regretlab._files.size import check_outcomes
 from regretlab._files.timing import fold_in
-from regretlab.mdp import MDP, analyze
+from regretlab.mdp import LARGEST_REWARD, MDP, analyze, covering_range
 
 
 @dataclass
@@ -101,15 +101,11 @@ def assemble(listing: Listing, request: Request) -> MDP:
     return mdp
 
 
-def covering_range(rewards: np.ndarray) -> tuple[float, float]:
-    """The range for rewards that come with none: it holds all that can be paid, and 0 and 1."""
-    return float(rewards.min(initial=0)), float(rewards.max(initial=1))
-
-
 def _check_entries(listing: Listing) -> None:
+    p, r = listing.probability, listing.reward
     for bad, what, values in (
-        (~((listing.probability >= 0) & (listing.probability <= 1 + 1e-5)), "probability", listing.probability),
-        (~(np.abs(listing.reward) < 1e100), "reward", listing.reward),
+        (~((p >= 0) & (p <= 1 + ROW_TOLERANCE)), "probability", p),
+        (~(np.abs(r) < LARGEST_REWARD), "reward", r),
     ):
         if bad.any():
             line = "" if listing.lines is None else f"Line {listing.lines[bad][0]}: "

@@ -8,6 +8,7 @@ from regretlab._base import RegretlabError, check_count, real_array, unknown
 from regretlab._files.assemble import Listing
 from regretlab._files.numbers import is_number
 from regretlab._files.request import Request, some
+from regretlab.mdp import END
 
 
 def terminal_states(value: Any, names: list[str] | None, S: int, request: Request) -> np.ndarray:
@@ -71,7 +72,7 @@ def add_end_state(listing: Listing) -> None:
     listing.shape, listing.row = (T, S + 1, A), listing.row + listing.row // (S * A) * A
     listing.next_state = np.where(listing.next_state < 0, S, listing.next_state)
     if listing.state_names:
-        listing.state_names.append("(end)")
+        listing.state_names.append(END)
     if listing.final_reward is not None:
         listing.final_reward = np.append(listing.final_reward, 0)
     _absorb(listing, np.array([S]))

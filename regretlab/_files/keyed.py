@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from regretlab._base import RegretlabError, RegretlabWarning, check_real, check_size, real_array, unknown
-from regretlab._files.assemble import Listing, covering_range, drop_forbidden
+from regretlab._files.assemble import Listing, drop_forbidden
 from regretlab._files.endings import add_end_state
 from regretlab._files.request import some
 from regretlab._files.size import check_outcomes
-from regretlab.mdp import MDP
+from regretlab.mdp import MDP, covering_range
 
 Entry = tuple[float, Any, float, bool]  # probability, next state, reward, done
 _FORMS = (

@@ -1,4 +1,4 @@
-"""Reading and writing MDP files."""
+"""`load_mdp`, which hands a file to the reader of its kind."""
 
 import os
 import warnings
@@ -33,14 +33,15 @@ def load_mdp(
     final_reward: Any = None,
     discount: float | None = None,
 ) -> MDP:
-    """Read a table (CSV, TSV or .xlsx), named arrays (.npz, .mat or JSON), or a file from `save_mdp`.
+    """Read an MDP from a table (CSV, TSV or .xlsx), named arrays (.npz, .mat or JSON), or a file of `save_mdp`.
 
     An action is illegal in a state where it has no outcomes or pays -inf. A state with no outcomes absorbs and pays 0.
     Where a file could mean two things, a warning names the option that settles it. Nothing is ever unpickled.
+    docs/mdps.md has the formats and their rules.
 
     Args:
         path: the file, which may be gzipped; or a dict such as {"P": P, "R": R}, of arrays or of dicts by (s, a).
-        horizon: H, if the file does not give it.
+        horizon: H, the number of steps in an episode, if the file does not give it.
         start: a state's name or id in the file, or a distribution. By default the file's, else its first state.
         keys: the file's own names for "P", "mu", "p0", "terminal", "legal" and "final_reward", or for a table's
             "state", "action", "next_state", "probability", "reward" and "step". "ignore" takes a name,
@@ -58,7 +59,7 @@ def load_mdp(
             "ssa" or "hsa" (step, state, action).
         final_reward: paid after the last step, by the state that it led to: a list, a dict by state, or 0
             for none. By default the file's `final_reward`, `terminal_reward` or `h`.
-        discount: step h's rewards are multiplied by discount ** h, and the final reward by discount ** H.
+        discount: step h's rewards are multiplied by `discount**h`, and the final reward by `discount**H`.
             A file's own discount is never applied unasked.
     """
     if not isinstance(path, str | os.PathLike | Mapping):

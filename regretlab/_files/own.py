@@ -18,7 +18,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError, check_version, reading, replacing, require, unknown
 from regretlab._files.request import Request
-from regretlab.mdp import MDP, as_partial, check_mdp, is_partial, observations_of, tables_of
+from regretlab.mdp import MDP, as_partial, check_mdp, is_partial, legal_of, observations_of, tables_of
 
 MARK, VERSION = "regretlab_mdp", 2
 _REQUIRED = ("state", "action", "next_state", "probability", "horizon", "p0", "rewards", "reward_range")
@@ -26,13 +26,18 @@ _OPTIONAL = ("step", "reward", "mu", "spread", "state_names", "action_names", "l
 
 
 def save_mdp(mdp: MDP, path: str | os.PathLike[str]) -> None:
-    """Write an MDP to a .npz (compact) or .json (readable) file, from which `load_mdp` restores it exactly."""
+    """Write an MDP to a file, from which `load_mdp` restores it exactly.
+
+    Args:
+        mdp: the model.
+        path: the file, which ends in .npz (compact) or .json (readable). One that exists is replaced.
+    """
     fields: dict[str, Any] = {MARK: 1, "horizon": check_mdp(mdp).horizon, "rewards": mdp.rewards}
     fields |= {"reward_range": mdp.reward_range, "p0": mdp.p0, **mdp.outcomes()}
-    tables = {"mu": "reward" not in fields, "spread": mdp.rewards in ("two-point", "gaussian")}
-    for name, array in (("mu", tables_of(mdp).mu), ("spread", tables_of(mdp).spread)):
-        if tables[name]:
-            fields[name] = array[0] if len(array) == 1 else array
+    if "reward" not in fields:
+        fields["mu"] = _as_given(tables_of(mdp).mu)
+    if mdp.rewards in ("two-point", "gaussian"):
+        fields["spread"] = _as_given(tables_of(mdp).spread)
     fields |= {name: getattr(mdp, name) for name in ("state_names", "action_names") if getattr(mdp, name)}
     if later := _since_version_2(mdp):
         fields |= {MARK: VERSION, **later}
@@ -50,13 +55,17 @@ def save_mdp(mdp: MDP, path: str | os.PathLike[str]) -> None:
             file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
+def _as_given(table: np.ndarray) -> np.ndarray:
+    """Without the step axis, if all steps are alike."""
+    return table[0] if len(table) == 1 else table
+
+
 def _since_version_2(mdp: MDP) -> dict[str, Any]:
     fields: dict[str, Any] = {} if mdp.source is None else {"source": mdp.source}
     if is_partial(mdp):
         fields["partial"] = True
-    legal = mdp.legal if mdp.legal.strides[0] and mdp.horizon > 1 else mdp.legal[0]
-    if not legal.all():
-        fields["legal"] = legal
+    if (legal := legal_of(mdp)) is not None:
+        fields["legal"] = _as_given(legal)
     if (seen := observations_of(mdp)) is not None:
         fields["observation_space"] = seen.text
         fields["observation_parts"] = json.dumps([[name, array.dtype.str] for name, array in seen.parts.items()])

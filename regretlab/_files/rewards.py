@@ -84,11 +84,10 @@ def forbid(listing: Listing, legal: np.ndarray) -> None:
 
 def warn_layouts(layouts: list[str], shape: tuple[int, ...], request: Request) -> None:
     read, *rivals = layouts
-    if rivals:
-        request.warn(
-            f"The rewards, of shape {shape}, are read as {_MEANINGS[read]}, but may be "
-            f"{' or '.join(_MEANINGS[name] for name in rivals)}. Pass reward_on={' or '.join(map(repr, layouts))}."
-        )
+    request.warn(
+        f"The rewards, of shape {shape}, are read as {_MEANINGS[read]}, but may be "
+        f"{' or '.join(_MEANINGS[name] for name in rivals)}. Pass reward_on={' or '.join(map(repr, layouts))}."
+    )
 
 
 def _differs(listing: Listing, R: np.ndarray, letters: str) -> bool:
@@ -115,6 +114,10 @@ def add_sparse_rewards(listing: Listing, R: Any, request: Request) -> None:
     if request.reward_on != "ass":
         request.refuse("sparse rewards, which are (action, state, next state)", "reward_on")
     (_, S, A), y = listing.shape, listing.next_state
+    if (y < 0).any():
+        raise RegretlabError(
+            "Sparse rewards have no column for the end, to which P leads with -1. Give them as (S, A)."
+        )
     s, a = listing.row // A % S, listing.row % A
     if sparse_entries(R)[0] != (1, S, A):
         raise RegretlabError(f"Sparse rewards must be {A} matrices of shape {(S, S)}.")

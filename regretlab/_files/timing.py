@@ -7,6 +7,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError, check_real, real_array, unknown
 from regretlab._files.size import check_outcomes
+from regretlab.mdp import LARGEST_REWARD
 
 
 def final_rewards(given: Any, names: list[str] | None, S: int) -> np.ndarray | None:
@@ -26,7 +27,7 @@ def final_rewards(given: Any, names: list[str] | None, S: int) -> np.ndarray | N
                 f"final_reward must be a list of {S} rewards, a dict from states to rewards, or 0 for none, "
                 + (f"but it has shape {final.shape}." if final.ndim else f"not {given!r}.")
             )
-    if (bad := ~(np.abs(final) < 1e100)).any():
+    if (bad := ~(np.abs(final) < LARGEST_REWARD)).any():
         raise RegretlabError(f"{final[bad][0]} is not a valid final reward.")
     return final if final.any() else None
 

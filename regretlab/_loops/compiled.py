@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from regretlab._base import Stream, restore, stream
+from regretlab._base import restore
+from regretlab._loops.episode import episode_fields, play_out
 from regretlab._loops.loop import TabularLoop
-from regretlab._native import Struct, bind, generator, invoke, is_compiled_sized, kernel, table
+from regretlab._native import Struct, bind, invoke, is_compiled_sized, kernel, table
 from regretlab._sim import (
     CHECKPOINTS,
     COLUMNS,
@@ -15,10 +16,7 @@ from regretlab._sim import (
     POLICY,
     REWARD,
     Meter,
-    draw_action,
     draw_start,
-    draw_step,
-    sampler,
     score_declared,
     scorer,
     with_latest,
@@ -44,14 +42,7 @@ def play(x: Struct, stop: int) -> None:
         x.totals[POLICY] += regret
         if x.calls[_MEASURE]:
             invoke(x.calls[_MEASURE], (x.calls[_METER], x.scorer, x.policy, x.stochastic, regret, done + 1))
-        gap, reward = 0.0, 0.0
-        for h in range(x.scorer.H):
-            a = draw_action(x.rng, x.policy.probabilities[h, s]) if x.stochastic else x.policy.actions[h, s]
-            r, s_next = draw_step(x.world, h, s, a)
-            invoke(x.calls[_OBSERVE], (x.calls[_LEARNER], h, s, a, r, s_next))
-            if len(x.visits):
-                x.visits[h, s, a] += 1
-            gap, reward, s = gap + x.scorer.gaps[h, s, a], reward + r, s_next
+        gap, reward = play_out(x, x.stochastic, s, x.calls[_OBSERVE], x.calls[_LEARNER])
         x.totals[GAP] += gap
         x.totals[REWARD] += reward
         done += 1
@@ -68,10 +59,8 @@ class CompiledLoop(TabularLoop):
     def __init__(self, mdp: MDP, agent: Any, machine: Machine, seed: int) -> None:
         self.agent, self._mdp, self._machine, probabilities = agent, mdp, machine, machine.probabilities
         self._x = Struct(
-            world=sampler(mdp, np.random.default_rng(seed)),  # as reset(seed=seed) would seed it
-            rng=generator(stream(seed, Stream.ACTIONS)),
             scorer=scorer(mdp),
-            visits=table(0, 0, 0, dtype=np.int64),
+            **episode_fields(mdp, seed),
             stochastic=probabilities is not None,
             policy=Struct(
                 actions=machine.actions,

@@ -88,14 +88,19 @@ def check_agent(
     episodes: int | None = 3000,
     bandit: bool | None = None,
 ) -> list[str]:
-    """Run the conformance tests, and return the names of those that applied. Any failure raises.
+    """Test an agent as the built-in ones are tested. Any failure raises a `RegretlabError`.
 
     The agent must return valid policies, repeat for a seed, agree across the loops, continue identically
     after save and load, gain nothing from how actions are numbered, and learn.
 
     Args:
+        agent: a registered name, or a class.
+        params: for the agent, as in `run`.
         episodes: within these it must halve the uniform policy's regret on a tiny MDP. None skips that.
         bandit: whether to test on a bandit instead; by default, only for built-in bandit agents.
+
+    Returns:
+        The names of the tests that applied.
     """
     if bandit is None:
         bandit = bool(getattr(agent_class(agent), "bandit_rival", ""))

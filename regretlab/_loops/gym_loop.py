@@ -9,18 +9,15 @@ from regretlab._base import RegretlabError, Stream, stream
 from regretlab._loops.python_loop import PythonLoop
 from regretlab._native import Struct, bind, generator, kernel
 from regretlab._sim import draw_action
-from regretlab.envs import FamilyEnv, TabularEnv
+from regretlab.envs import is_unchanged, layers
 from regretlab.wrappers import LoopTracker, RegretTracker, true_env
+
+_CHECKS = (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
 @kernel
 def choose(x: Struct, h: int, s: int) -> int:
     return draw_action(x.rng, x.probabilities[h, s])
-
-
-def layers(env: gym.Env[Any, Any]) -> list[gym.Wrapper[Any, Any, Any, Any]]:
-    """An environment's wrappers, outermost first."""
-    return [env, *layers(env.env)] if isinstance(env, gym.Wrapper) else []
 
 
 class GymLoop(PythonLoop):
@@ -48,13 +45,13 @@ class GymLoop(PythonLoop):
             a = sample(x.address, h, s) if sample else policy.item(h, s)
             observation, r, _, _, info = tracker.step(a)
             self.agent.observe(h, s, a, r, trace.s)
+            if self.meter and len(self.meter.visits):
+                self.meter.visits[h, s, a] += 1
         if self.meter:
-            states, actions, _ = map(list, zip(*trace.ended, strict=True))
-            self._measure(self.meter, info["policy_regret"], states, actions)
+            self.meter.take(self._scorer, info["policy_regret"], self.episodes)
 
 
 def is_bare(env: gym.Env[Any, Any]) -> bool:
     """Whether nothing but gym.make's own checks lies around an unchanged regretlab environment."""
-    base = env.unwrapped
-    checks_only = all(type(w) in (gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker) for w in layers(env))
-    return checks_only and type(base) in (TabularEnv, FamilyEnv) and not {"step", "reset"} & vars(base).keys()
+    *wrappers, base = layers(env)
+    return is_unchanged(base) and all(type(wrapper) in _CHECKS for wrapper in wrappers)

@@ -40,12 +40,7 @@ class PythonLoop(TabularLoop):
 
     @abstractmethod
     def _play_one(self, declared: Any) -> None:
-        """Play what `plan` returned, enter the episode in the ledger, and `_measure` it if there is a meter."""
-
-    def _measure(self, meter: Meter, regret: float, states: list[int], actions: list[int]) -> None:
-        meter.take(self._scorer, regret, self.episodes)
-        if len(meter.visits):
-            meter.visits[range(len(actions)), states[: len(actions)], actions] += 1
+        """Play what `plan` returned, enter the episode in the ledger, and hand it to the meter if there is one."""
 
     def record(self) -> tuple[np.ndarray, np.ndarray]:
         return self._ledger.record()

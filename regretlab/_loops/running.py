@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from regretlab._plots import Style, describe, plot_regret
 from regretlab._sim import COLUMNS, GAP, REWARD, TABLES, check_metrics, mdp_columns, metric_columns, setting_columns
 from regretlab.agents import WithPresets, agent_name, is_built_in
 from regretlab.mdp import MDP, solve, uniform_value
-from regretlab.wrappers import env_arguments, env_label, fingerprint_of, true_env
+from regretlab.wrappers import env_arguments, env_label, true_env
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,24 +28,45 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """The result of `run`. The arrays are sums over the episodes up to each checkpoint."""
+    """One agent's play on one environment, from `run` or `load_run`.
+
+    Its arrays have an entry for each checkpoint, and are sums over the episodes up to there.
+
+    Attributes:
+        env, agent: their labels.
+        preset: the agent's set of constants, or "" if it has none.
+        params: the agent's parameters, with the defaults filled in.
+        seed: the run's seed.
+        loop: "compiled", or "gym" if the agent was called from Python.
+        measure: what `regret` holds. "policy" is the exact regret of each episode's policy. "gap", for a learner whose
+            policy cannot be read, is `gap_regret`.
+        episodes: the checkpoints, as log-spaced counts of episodes. The last is the run's length.
+        regret: the cumulative regret.
+        gap_regret: the sum of `V*[h, s] - Q*[h, s, a]` over the steps played. It has the same expectation.
+        reward: the sum of the rewards really received.
+        learner: the trained agent.
+        mdp: the model that it played on.
+        metrics: those that were asked for, by name. Snapshots bring "regret_paid" and "visits" with them.
+        snapshots: each `Snapshot` that was asked for, by its number of episodes.
+    """
 
     env: str
     agent: str
-    preset: str  # "" for an agent that has none
-    params: dict[str, Any]  # as resolved
+    preset: str
+    params: dict[str, Any]
     seed: int
-    loop: str  # "compiled", or "gym" if the agent is called from Python
-    measure: str  # of `regret`: "policy" or "gap"
-    episodes: np.ndarray = field(repr=False)  # log-spaced; the last is the run's length
+    loop: str
+    measure: str
+    episodes: np.ndarray = field(repr=False)
     regret: np.ndarray = field(repr=False)
     gap_regret: np.ndarray = field(repr=False)
-    reward: np.ndarray = field(repr=False)  # really received
-    learner: Any = field(default=None, repr=False)  # the trained agent
+    reward: np.ndarray = field(repr=False)
+    learner: Any = field(default=None, repr=False)
     mdp: MDP | None = field(default=None, repr=False)
+    _: KW_ONLY
+    metrics: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    snapshots: dict[int, Snapshot] = field(default_factory=dict, repr=False)
     _variant: dict[str, Any] | None = field(default=None, repr=False)
-    metrics: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # those that were asked for
-    snapshots: dict[int, Snapshot] = field(default_factory=dict, repr=False)  # by episode
     _arguments: dict[str, Any] = field(default_factory=dict, repr=False)  # the environment's
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -55,26 +76,34 @@ class Run:
             vars(self).update(preset=preset, params=self.params | {"preset": preset})
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per checkpoint, with the settings, metrics and the MDP's fingerprint, as in `load_results`.
+        """A frame with a row for each checkpoint, and the columns of `load_results` that one run knows.
 
-        `agent_variant` holds what `params` cannot tell, if anything: your agent's class, or that you chose `pool`.
+        The column "agent_variant" holds what `params` cannot tell, if anything: your agent's class, or that you chose
+        `pool`.
         """
         import pandas as pd
 
         # pandas cannot hold a lone surrogate, which a file's name may have, if it stores text with pyarrow.
         names = {name: printable(getattr(self, name), keep="\t\n\r") for name in ("env", "agent", "preset")}
         values = {"seed": self.seed, "episode": self.episodes, "regret": self.regret, "measure": self.measure}
-        values |= {"mean_return": self.reward / self.episodes, "params": json.dumps(describe(self.params))}
+        values |= {"gap_regret": self.gap_regret, "mean_return": self.reward / self.episodes}
+        values |= {"params": json.dumps(describe(self.params))}
         if self.mdp:
             values |= {"optimal_value": solve(self.mdp).value, "uniform_value": uniform_value(self.mdp)}
-            values |= {"mdp": fingerprint_of(self.mdp)}
+            values |= {"mdp": self.mdp.fingerprint}
         values |= {"agent_variant": json.dumps(self._variant)} if self._variant else {}
         values |= {name: self.metrics[name] for name in metric_columns(self.metrics)}
         values |= setting_columns(mdp_columns(self.mdp) if self.mdp else {}, self._arguments, describe(self.params))
         return pd.DataFrame(names | values)
 
     def plot(self, ax: "Axes | None" = None, *, log: bool = False, style: Style | None = None) -> "Axes":
-        """Draw the cumulative regret."""
+        """Draw the cumulative regret, and return the axes.
+
+        Args:
+            ax: the axes to draw on, which may hold other runs. By default, new ones.
+            log: whether the axes are logarithmic.
+            style: the figure's look.
+        """
         return plot_regret(self.to_frame(), ax, log=log, style=style)
 
 
@@ -108,6 +137,9 @@ def run(
             "mistakes@0.1", for episodes more than 0.1 from optimal), "suboptimality", and "agent.NAME" for a number
             that the agent keeps. As (H, S, A) tables at the end: "regret_paid" and "visits".
         snapshots: the numbers of episodes after which to keep a `Snapshot`; or how many to keep, log-spaced.
+
+    Returns:
+        A `Run`, whose `regret[-1]` is the total.
     """
     episodes, seed = check_count("episodes", episodes), check_count("seed", seed, 0)
     if not isinstance(params, Mapping | None):
@@ -149,6 +181,5 @@ def result(player: Loop, env: gym.Env[Any, Any], agent: str | type, seed: int, p
     if not is_ready_made(cls := type(player.agent)):
         variant["class"], params = describe(cls), default_params(cls) | params
     sums = rows[:, COLUMNS.index(player.measure)], rows[:, GAP], rows[:, REWARD]
-    mdp = true_env(env).mdp
-    found = Run(*names, params, seed, player.name, player.measure, episodes, *sums, player.agent, mdp, variant)
-    return replace(found, metrics=metrics_of(player), _arguments=env_arguments(env))
+    given = *names, params, seed, player.name, player.measure, episodes, *sums, player.agent, true_env(env).mdp
+    return Run(*given, metrics=metrics_of(player), _variant=variant, _arguments=env_arguments(env))

@@ -21,13 +21,14 @@ class Snapshot:
     """A moment of a run, from `run(..., snapshots=...)`. Taking it does not change the run.
 
     Attributes:
-        episode: how many had been played.
-        agent: its name.
+        episode: how many episodes had been played.
+        agent: the agent's name.
+        regret: the cumulative regret so far.
+        mdp: the model that it plays on.
         learner: a copy of the agent, which has planned the next episode.
         policy: that plan, as (H, S) actions or (H, S, A) probabilities.
-        regret: so far.
-        regret_paid: (H, S, A): where that was paid.
-        visits: (H, S, A): how often each action had been taken.
+        regret_paid: (H, S, A), how much of the regret each step, state and action has cost.
+        visits: (H, S, A), how often each action had been taken.
     """
 
     episode: int

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regretlab._base import RegretlabError, check_choice, check_count, printable
+from regretlab._base import RegretlabError, check_count, printable
 from regretlab._sim.columns import mdp_columns, setting_columns
-from regretlab._sim.ledger import COLUMNS, GAP, POLICY, REWARD
+from regretlab._sim.ledger import GAP, POLICY, REWARD, regret_column
 from regretlab.mdp import MDP, solve, uniform_value
 
 if TYPE_CHECKING:
@@ -38,11 +38,9 @@ def record_frame(
     episodes, rows = record
     if not len(episodes):
         raise RegretlabError("No episode has ended yet, so there is no regret to put in a frame.")
-    has_policy = not np.isnan(rows[:, POLICY]).any()
     if measure is None:
-        measure = "policy" if has_policy else "gap"
-    if check_choice("measure", measure, ("policy", "gap")) == "policy" and not has_policy:
-        raise RegretlabError("Some episodes had no single known policy, so only the 'gap' measure covers them all.")
+        measure = "gap" if np.isnan(rows[:, POLICY]).any() else "policy"
+    regret = regret_column(rows, measure)
     for name, label in (("agent", agent), ("env", env)):
         if not isinstance(label, str) or not label.strip():
             raise RegretlabError(f"{name} is a label, and must be text, not {label!r}.")
@@ -56,7 +54,7 @@ def record_frame(
             "preset": "",
             "seed": check_count("seed", seed, 0),
             "episode": episodes,
-            "regret": rows[:, COLUMNS.index(measure)],
+            "regret": regret,
             "measure": measure,
             "gap_regret": rows[:, GAP],
             "mean_return": rows[:, REWARD] / episodes,

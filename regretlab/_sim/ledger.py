@@ -25,6 +25,14 @@ def with_latest(episodes: int, history: np.ndarray, totals: np.ndarray) -> tuple
     return np.append(CHECKPOINTS[:before], episodes), np.vstack([history[:before], totals])
 
 
+def regret_column(rows: np.ndarray, measure: str) -> np.ndarray:
+    """Of a record's rows."""
+    column = rows[:, COLUMNS.index(check_choice("measure", measure, ("policy", "gap")))]
+    if np.isnan(column).any():
+        raise RegretlabError("Some episodes had no single known policy, so only the 'gap' measure covers them all.")
+    return column
+
+
 class Ledger:
     """Running totals over episodes, and their history, in constant memory."""
 
@@ -60,22 +68,27 @@ class KeepsLedger:
 
     @property
     def episodes(self) -> int:
-        """How many have ended."""
+        """How many episodes have ended."""
         return self._ledger.episodes
 
     @property
     def gap_regret(self) -> float:
-        """The sum over all finished episodes."""
+        """The gap regret, summed over all finished episodes."""
         return self._ledger.total(GAP)
 
     @property
     def policy_regret(self) -> float | None:
-        """The sum over all finished episodes, or None if any of them had no policy regret."""
+        """The policy regret, summed over all finished episodes; or None if any of them had none."""
         return None if math.isnan(total := self._ledger.total(POLICY)) else total
 
     def curve(self, measure: str) -> tuple[np.ndarray, np.ndarray]:
-        """Log-spaced episode counts, ending in `episodes`, and the cumulative "policy" or "gap" regret."""
-        if check_choice("measure", measure, ("policy", "gap")) == "policy" and self.policy_regret is None:
-            raise RegretlabError("Some episodes had no single known policy, so only the 'gap' measure covers them all.")
+        """The cumulative regret so far, to plot.
+
+        Args:
+            measure: "policy" or "gap".
+
+        Returns:
+            Two arrays, which are log-spaced counts of episodes that end in `episodes`, and the regret up to each.
+        """
         episodes, rows = self._ledger.record()
-        return episodes, rows[:, COLUMNS.index(measure)]
+        return episodes, regret_column(rows, measure)

@@ -55,7 +55,8 @@ def _measure(x: Struct, scorer: Struct, policy: Struct, stochastic: int, regret:
 
 
 class Meter:
-    """
+    """Keeps the metrics of one run.
+
     Attributes:
         series: the names of the metrics that are written down at each checkpoint.
         visits: (H, S, A), to which a loop adds by itself. It is empty unless it is asked for.

@@ -43,7 +43,8 @@ class _Row:
 
 
 class Referee:
-    """
+    """Knows the outcomes that a step can have, and counts those that it had.
+
     Attributes:
         spent: (H + 1, S): whether nothing more can be won or lost, so that an episode may as well end.
     """

@@ -40,6 +40,10 @@ _GIVEN = -2  # in place of a start state, if x.mass[0] holds a distribution alre
 def scorer(mdp: MDP, besides: int = 0) -> Struct:
     """What `score_actions` and `score_probabilities` need. Its arrays are only scratch space.
 
+    Transitions are read in one of three ways. If `dense`, the rows of `P` are short, and are mixed in registers. Else
+    if `len(P) > 1` they are long, and are streamed. Otherwise `P` is one unused row, and the sparse outcomes are read.
+    Streaming has no flag of its own, since a pickled scorer must keep the fields that it had in release 0.1.
+
     `besides` is how many more bytes the caller is about to take, so that a refusal comes before the solving.
     """
     (H, S, A), outcomes = mdp.shape, tables_of(mdp).outcomes
@@ -106,7 +110,7 @@ def _stream(x: Struct, count: int, out: Table) -> None:
 @kernel
 def _take(x: Struct, h: int, row: int, mass: float, count: int) -> int:
     """Send some mass along a row of P: at once if rows are sparse, or else by listing it for `_advance`."""
-    if x.dense or len(x.P) > 1:
+    if x.dense or len(x.P) > 1:  # dense or streamed: see `scorer`
         x.rows[count], x.weights[count] = row, mass
     elif h + 1 < x.H:
         out = x.mass[h + 1]
@@ -129,7 +133,7 @@ def _advance(x: Struct, count: int, out: Table) -> None:
             out[tile] = _mix(x, count, tile)
         for i in blocks(len(out) - len(out) % TILE, len(out)):
             out[i] = _mix(x, count, i)
-    elif len(x.P) > 1:
+    elif len(x.P) > 1:  # streamed
         _stream(x, count, out)
 
 

@@ -17,6 +17,7 @@ from regretlab.mdp._model import REWARD_KINDS as REWARD_KINDS
 from regretlab.mdp._model import as_partial as as_partial
 from regretlab.mdp._model import check_mdp as check_mdp
 from regretlab.mdp._model import check_reward_range as check_reward_range
+from regretlab.mdp._model import covering_range as covering_range
 from regretlab.mdp._model import is_partial as is_partial
 from regretlab.mdp._naming import END as END
 from regretlab.mdp._naming import name_of as name_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretlab._base import check_count, frozen, require
+from regretlab._base import check_choice, check_count, frozen, require
 from regretlab.mdp._model import MDP, check_mdp
 from regretlab.mdp._oracle import bytes_to_solve, occupancy, rounded_off, solve
 
@@ -15,15 +15,20 @@ _SAME = 1e-12  # probabilities whose ratio is this close to 1 differ only by rou
 
 
 class Hardness:
-    """The result of `analyze`. Each measure is computed when first read, in the MDP's reward units.
+    """The measures of how hard an MDP is to learn, from `analyze`.
 
-    `scope` is "all" for the paper's definitions, which range over every (h, s, a). `reachable` has the
-    same measures over the triples that some policy can reach; its arrays hold NaN elsewhere. Illegal actions
-    are in neither scope.
+    Each is computed when first read, in the MDP's reward units. A triple is a step, a state and a legal action, and its
+    gap is what playing it costs against optimal play. Arrays hold NaN outside the scope, and for illegal actions.
+    The numbers of definitions and theorems are those of Simchowitz and Jamieson 2019.
+
+    Attributes:
+        mdp: the model.
+        scope: "all" if the measures range over every triple, as in the paper, or "reachable" if over those that
+            some policy can reach.
     """
 
     def __init__(self, mdp: MDP, scope: str = "all") -> None:
-        self.mdp, self.scope = mdp, scope
+        self.mdp, self.scope = check_mdp(mdp), check_choice("scope", scope, ("all", "reachable"))
 
     def _require(self, triple: int = 0, outcome: int = 0, passes: int = 0, solution: bool = True) -> None:
         """Bytes for each (h, s, a) and each outcome, and the room for some passes over a step."""
@@ -33,11 +38,12 @@ class Hardness:
 
     @cached_property
     def reachable(self) -> "Hardness":
+        """The same measures, over only the triples that some policy can reach."""
         return Hardness(self.mdp, "reachable")
 
     @cached_property
     def included(self) -> np.ndarray:
-        """(H, S): the steps and states that the measures range over."""
+        """The steps and states that the measures range over, as (H, S) booleans."""
         self._require(triple=1, passes=self.scope == "reachable", solution=False)
         mask = np.ones(self.mdp.shape[:2], bool)
         if self.scope == "reachable":
@@ -54,45 +60,48 @@ class Hardness:
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """(H, S, A): gap_h = V*_h(s) - Q*_h(s, a) (Definition 2.1). Rounding noise is exactly 0."""
+        """The (H, S, A) gaps `V*[h, s] - Q*[h, s, a]` (Definition 2.1). Rounding noise is exactly 0."""
         return self._scoped(solve(self.mdp).gaps)
 
     @cached_property
     def gap(self) -> np.ndarray:
-        """(S, A): the least gap_h over the steps."""
+        """The least gap of each state and action over the steps, as (S, A)."""
         gaps = self.gaps
         require(10 * gaps[0].size, "Analysing this MDP")
         return frozen(np.fmin.reduce(gaps))
 
     @cached_property
     def gap_min(self) -> float:
-        """The least positive gap_h; infinite if every action is optimal."""
+        """The least positive gap; infinite if every action is optimal."""
         self._require(triple=1)
         return float(self.gaps.min(initial=math.inf, where=self.gaps > 0))
 
     @property
     def z_opt(self) -> np.ndarray:
-        """(S, A): whether the action is optimal at some step."""
+        """Whether each action is optimal in each state at some step, as (S, A) booleans."""
         return self.gap == 0
 
     @property
     def z_sub(self) -> np.ndarray:
-        """(S, A): whether it is optimal at none."""
+        """Whether each action is optimal in each state at no step, as (S, A) booleans."""
         return self.gap > 0
 
     @cached_property
     def inverse_gap_sum(self) -> float:
-        """The sum of 1 / gap_h over the triples with a positive gap (as in Theorem 2.3)."""
+        """The sum of 1 / `gaps` over the triples with a positive gap (as in Theorem 2.3)."""
         return _inverse_sum(self.gaps)
 
     @property
     def inverse_gap_sum_sub(self) -> float:
-        """The sum of 1 / gap over the pairs in Z_sub (as in Corollary 2.1)."""
+        """The sum of 1 / `gap` over the pairs in `z_sub` (as in Corollary 2.1)."""
         return _inverse_sum(self.gap)
 
     @cached_property
     def variance(self) -> np.ndarray:
-        """(H, S, A): Var* = Var[R] + Var[V*_{h+1}(s')] (Definition B.1), without any covariance of the two."""
+        """The (H, S, A) variance of the reward plus that of the next state's optimal value (Definition B.1).
+
+        It leaves out any covariance of the two.
+        """
         mdp, table = self.mdp, self.mdp._outcomes
         self._require(triple=8 if mdp.stationary else 16, outcome=0 if table.reward is None else 24, passes=2)
         V, V_low = solve(mdp).V, rounded_off(mdp)
@@ -113,11 +122,12 @@ class Hardness:
 
     @property
     def variance_max(self) -> float:
+        """The largest `variance`."""
         return float(np.nanmax(self.variance))
 
     @cached_property
     def reward_bound(self) -> float:
-        """G: the most that an episode can pay (Definition 2.2). It is about real episodes, so both scopes agree."""
+        """G, the most that an episode can pay (Definition 2.2). It is about real episodes, so both scopes agree."""
         mdp, table, (low, high) = self.mdp, self.mdp._outcomes, self.mdp.reward_range
         self._require(passes=2, solution=False)
         best = np.zeros(mdp.n_states)
@@ -133,7 +143,13 @@ class Hardness:
         return float(best[mdp.p0 > 0].max())
 
     def effective_horizon(self, episodes: int) -> float:
-        """min(variance_max, G^2 ln(T) / H) for T = episodes x H steps (Definition B.2)."""
+        """What takes the place of H in the bounds for benign MDPs (Definition B.2).
+
+        It is `min(variance_max, reward_bound**2 * log(T) / H)`, for a run of T steps.
+
+        Args:
+            episodes: the run's length, so that T is episodes x H.
+        """
         H = self.mdp.horizon
         return min(self.variance_max, self.reward_bound**2 * math.log(check_count("episodes", episodes) * H) / H)
 
@@ -162,7 +178,11 @@ class Hardness:
 
     @cached_property
     def transition_suboptimality(self) -> np.ndarray:
-        """(H, S, A): the least alpha with p(s'|a) - p(s'|a*) <= alpha p(s'|a) for an optimal a* (Definition B.3)."""
+        """How far each triple's transitions are from an optimal action's, as (H, S, A) numbers from 0 to 1.
+
+        It is the least alpha with `p(y|a) - p(y|a*) <= alpha * p(y|a)` for all next states y, for some optimal
+        action `a*` (Definition B.3).
+        """
         self._require(triple=9, outcome=self._comparing)
         shape, optimal = self.mdp._outcomes.shape, solve(self.mdp).gaps == 0
         rows, alpha = np.arange(math.prod(shape)).reshape(shape), np.ones(self.mdp.shape)
@@ -192,11 +212,21 @@ class Hardness:
         return not self._shortfall(np.broadcast_to(reference[:, None, None], shape))[mask].any()
 
     def occupancy(self, policy: ArrayLike) -> np.ndarray:
-        """(H, S, A): how likely a policy is to play each triple. A legal one's regret is `nansum(this * gaps)`."""
+        """How likely a policy is to play each triple, as (H, S, A). A legal one's regret is `nansum(this * gaps)`.
+
+        Args:
+            policy: (H, S) actions or (H, S, A) probabilities, as for `evaluate`.
+        """
         return occupancy(self.mdp, policy)
 
     def summary(self, episodes: int = 10**6) -> dict[str, Any]:
-        """The measures that are single numbers."""
+        """The measures that are single numbers, by name.
+
+        "triples", "z_opt" and "z_sub" are counts, and "transition_suboptimality_max" is the largest entry.
+
+        Args:
+            episodes: the run's length, for `effective_horizon`.
+        """
         if "transition_suboptimality" not in vars(self):  # the whole need, before the first measure takes its time
             self._require(triple=18 if self.scope == "all" and self.mdp._legal is None else 34, outcome=self._comparing)
         return {
@@ -224,5 +254,9 @@ def _inverse_sum(gaps: np.ndarray) -> float:
 
 
 def analyze(mdp: MDP) -> Hardness:
-    """An MDP's gaps, variances and other measures of hardness."""
-    return Hardness(check_mdp(mdp))
+    """An MDP's gaps, variances and other measures of hardness.
+
+    Args:
+        mdp: the model.
+    """
+    return Hardness(mdp)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
 
@@ -34,21 +35,22 @@ _NARROWEST_RANGE = 1e-290  # a fraction of less would lose digits to underflow
 MODEL_DIGITS = 32  # of a fingerprint: regrets can be compared where these agree
 _Model = TypeVar("_Model", bound="MDP")
 _HASHED_AT_ONCE = 2**14
+_fingerprints: "weakref.WeakKeyDictionary[MDP, str]" = weakref.WeakKeyDictionary()  # a large MDP is slow to hash
 
 
 class MDP:
     """A tabular MDP with H steps, S states and A actions. It is immutable.
 
     Args:
-        P: transition probabilities, (S, A, S) with a `horizon`, or (H, S, A, S).
+        P: transition probabilities, (S, A, S) with a `horizon`, or (H, S, A, S). The last axis is the next state.
         mu: mean rewards, (S, A) or (H, S, A). For rewards that depend on the next state, and for
             sparse MDPs, see `MDP.from_outcomes`.
-        horizon: H, unless the arrays give it.
+        horizon: H, the number of steps in an episode, unless the arrays give it.
         p0: the start distribution (S,), or one state's index or name. State 0 by default.
         rewards: how a reward is drawn around its mean. "deterministic" pays the mean; "bernoulli" pays
             one end of `reward_range`; "two-point" pays mean +- `spread`; "gaussian" has standard
             deviation `spread`.
-        spread: a number, or an array shaped like mu.
+        spread: the size of the noise in "two-point" and "gaussian" rewards: a number, or an array shaped like mu.
         reward_range: the bounds that agents are told. They hold every reward, or for Gaussian rewards
             every mean. They are never inferred from the means, which would leak the answer.
         state_names, action_names: labels for files, summaries and figures.
@@ -128,10 +130,24 @@ class MDP:
     ) -> Self:
         """Build an MDP from its non-zero transitions, without any dense table.
 
-        The columns broadcast against each other; each entry is one outcome. Give either `reward`, the
-        mean reward of each outcome, or `mu`. Without `step` the outcomes hold at every step. Repeated
-        ones are added up. An action is illegal in a state where it has no outcomes, or can pay -inf;
-        with `legal`, each action that it allows needs outcomes. The rest is as for `MDP`.
+        The columns broadcast against each other, and each entry is one outcome. Repeated ones are added up. An action
+        is illegal in a state where it has no outcomes, or can pay -inf.
+
+        Args:
+            state, action: where each outcome comes from, as numbers from 0.
+            next_state: where it leads.
+            probability: its chance. Those of one state and action sum to 1.
+            reward: its mean reward. Give this or `mu`.
+            horizon: H, the number of steps in an episode.
+            step: the step at which it holds, from 0. Without this, all hold at every step.
+            mu: mean rewards that do not depend on the outcome, (S, A) or (H, S, A).
+            p0: the start distribution (S,), or one state's index or name. State 0 by default.
+            rewards, spread: how a reward is drawn around its mean, as for `MDP`.
+            reward_range: the bounds on rewards that agents are told.
+            state_names, action_names: labels for files, summaries and figures.
+            legal: which actions each state has, as booleans (S, A) or (H, S, A). Each of them needs outcomes.
+            source: a line that says where the MDP came from. It labels its runs.
+            observations, observation_space: what each state looks like, as for `MDP`.
         """
         horizon = check_count("horizon", horizon)
         if (reward is None) == (mu is None):
@@ -168,12 +184,14 @@ class MDP:
                 same ones, their list, which keeps its order, or their count.
             outcomes: a function from a state and an action to all its `(probability, next state, reward)`. A fourth
                 entry that is true ends the episode. With no outcomes, the action is illegal.
-            reward_range: by default the smallest that holds 0, 1 and every reward.
+            horizon: H, the number of steps in an episode.
+            reward_range: the bounds that agents are told. By default the smallest that hold 0, 1 and every reward.
+            source: a line that says where the MDP came from. It labels its runs.
             max_states: the limit on states, 100,000 by default.
         """
         table, is_whole = explored(start, actions, outcomes, horizon, max_states)
         if reward_range is None:
-            reward_range = table["reward"].min(initial=0), table["reward"].max(initial=1)
+            reward_range = covering_range(table["reward"])
         mdp = cls.from_outcomes(**table, reward_range=reward_range, source=source)
         return mdp if is_whole else as_partial(mdp)
 
@@ -254,19 +272,22 @@ class MDP:
 
     @property
     def horizon(self) -> int:
+        """H, the number of steps in an episode."""
         return self._horizon
 
     @property
     def n_states(self) -> int:
+        """S, the number of states."""
         return self._outcomes.shape[1]
 
     @property
     def n_actions(self) -> int:
+        """A, the number of actions, legal or not."""
         return self._outcomes.shape[2]
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """(H, S, A)."""
+        """The sizes (H, S, A)."""
         return self.horizon, self.n_states, self.n_actions
 
     @property
@@ -280,56 +301,67 @@ class MDP:
 
     @property
     def P(self) -> np.ndarray:
-        """(H, S, A, S), read-only. It is built on first use; equal steps share their memory."""
+        """The (H, S, A, S) transition probabilities, read-only. Built on first use; equal steps share their memory."""
         return np.broadcast_to(self._dense, (*self.shape, self.n_states))
 
     @property
     def mu(self) -> np.ndarray:
-        """(H, S, A) mean rewards, read-only."""
+        """The (H, S, A) mean rewards, read-only."""
         return np.broadcast_to(self._mu, self.shape)
 
     @property
     def legal(self) -> np.ndarray:
-        """(H, S, A) booleans, read-only: whether the state has the action at that step."""
+        """Whether each state has each action at each step, as read-only (H, S, A) booleans."""
         return np.broadcast_to(True if self._legal is None else self._legal, self.shape)
 
     @property
     def p0(self) -> np.ndarray:
-        """(S,) start distribution, read-only."""
+        """The (S,) start distribution, read-only."""
         return np.broadcast_to(self._p0, self.n_states)
 
     @property
     def rewards(self) -> str:
+        """How rewards are drawn, which is "deterministic", "bernoulli", "two-point" or "gaussian"."""
         return self._rewards
 
     @property
     def reward_range(self) -> tuple[float, float]:
+        """The bounds (low, high) on rewards that agents are told."""
         return self._range
 
     @property
     def state_names(self) -> tuple[str, ...] | None:
+        """A label for each state, or None."""
         return self._state_names
 
     @property
     def action_names(self) -> tuple[str, ...] | None:
+        """A label for each action, or None."""
         return self._action_names
 
     @property
     def source(self) -> str | None:
+        """The line that says where the MDP came from, or None."""
         return self._source
 
     @property
     def observations(self) -> np.ndarray | dict[str, np.ndarray] | None:
-        """Each state's original observation, read-only. The parts of a nested one have names such as "goal.0"."""
+        """Each state's original observation, read-only, or None. Nested parts have names such as "goal.0"."""
         kept = self._observations
         return None if kept is None else kept.parts.get("", dict(kept.parts))
 
     @property
     def observation_space(self) -> Space[Any] | None:
+        """The Gymnasium space of `observations`, or None."""
         return None if self._observations is None else self._observations.space()
 
     def outcomes(self) -> dict[str, np.ndarray]:
-        """The legal actions' non-zero transitions as columns, named as `from_outcomes` names them."""
+        """The legal actions' non-zero transitions, as `from_outcomes` takes them.
+
+        Returns:
+            A dict of the columns "state", "action", "next_state" and "probability". It has "step" too if the
+            outcomes depend on the step, and "reward" if each outcome has its own.
+        """
         table = self._outcomes
         require((48 + 8 * (table.reward is not None)) * len(table.probability), "Listing this MDP's outcomes")
         step, state, action = np.unravel_index(table.rows, table.shape)
@@ -346,6 +378,11 @@ class MDP:
     @property
     def fingerprint(self) -> str:
         """A hash of all that affects a run, but not names or the source. Its first half leaves out observations."""
+        if self not in _fingerprints:
+            _fingerprints[self] = self._hashed()
+        return _fingerprints[self]
+
+    def _hashed(self) -> str:
         table = self._outcomes
         digest = hashlib.sha256(repr((self.shape, self._rewards, self._range)).encode())
         means = self._mu if table.reward is None else table.reward
@@ -407,6 +444,11 @@ def check_reward_range(reward_range: Any) -> tuple[float, float]:
     if high - low < _NARROWEST_RANGE:
         raise RegretlabError(f"reward_range=({low:g}, {high:g}) must be at least {_NARROWEST_RANGE:g} wide.")
     return low, high
+
+
+def covering_range(rewards: np.ndarray) -> tuple[float, float]:
+    """The range for rewards that come with none: it holds all that can be paid, and 0 and 1."""
+    return float(rewards.min(initial=0)), float(rewards.max(initial=1))
 
 
 def _names(what: str, names: Sequence[str] | None, count: int) -> tuple[str, ...] | None:

@@ -19,13 +19,22 @@ _ACCURACY = 1e-8  # of an episode's regret: as a share of itself, plus this shar
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The optimal values of an MDP. The arrays are read-only."""
+    """The optimal values of an MDP, from `solve`. The arrays are read-only.
 
-    V: np.ndarray  # (H + 1, S)
-    Q: np.ndarray  # (H, S, A); -inf for an illegal action
-    policy: np.ndarray  # (H, S): the first optimal action
-    gaps: np.ndarray  # (H, S, A): V - Q, and exactly 0 where that is within its rounding error; inf if illegal
-    value: float  # p0 . V[0]
+    Attributes:
+        V: (H + 1, S), the most that can be expected from each step and state until the end. The last row is 0.
+        Q: (H, S, A), the same if an action is played first. It is -inf for an illegal action.
+        policy: (H, S), the first optimal action.
+        gaps: (H, S, A), V - Q, or what each action costs. It is exactly 0 where that is within its rounding error,
+            and inf for an illegal action.
+        value: the optimal expected return of an episode, which is `V[0]` averaged over the start.
+    """
+
+    V: np.ndarray
+    Q: np.ndarray
+    policy: np.ndarray
+    gaps: np.ndarray
+    value: float
 
 
 class _Solved(NamedTuple):
@@ -38,7 +47,13 @@ _solved: weakref.WeakKeyDictionary[MDP, _Solved] = weakref.WeakKeyDictionary()
 
 
 def solve(mdp: MDP) -> Solution:
-    """Q_h = mu_h + P_h V_{h+1} and V_h = max_a Q_h, from V_H = 0."""
+    """Find an MDP's optimal values and policy, exactly.
+
+    From `V[H] = 0` backward, `Q[h] = mu[h] + P[h] @ V[h + 1]`, and `V[h]` is its maximum over the legal actions.
+
+    Args:
+        mdp: the model. Its solution is kept, so asking again costs nothing.
+    """
     if check_mdp(mdp) not in _solved:
         require(bytes_to_solve(mdp), "Solving this MDP")
         _solved[mdp] = _solve(mdp)
@@ -142,9 +157,14 @@ def _is_wrong(mdp: MDP, gaps: np.ndarray) -> bool:
 
 
 def evaluate(mdp: MDP, policy: ArrayLike) -> np.ndarray:
-    """The (H + 1, S) values of a policy, given as (H, S) actions or (H, S, A) probabilities.
+    """Find the exact values of a policy.
 
-    One that is the same at every step may leave out the step axis.
+    Args:
+        mdp: the model.
+        policy: (H, S) actions or (H, S, A) probabilities. One that is the same at every step needs no step axis.
+
+    Returns:
+        An (H + 1, S) array of the expected return from each step and state until the end.
     """
     policy = check_any_policy(policy, check_mdp(mdp).shape)
     careful = revision(mdp)
@@ -167,7 +187,15 @@ def uniform_value(mdp: MDP) -> float:
 
 
 def occupancy(mdp: MDP, policy: ArrayLike) -> np.ndarray:
-    """(H, S, A): the probability that the policy is in state s at step h and plays a there."""
+    """Find where a policy goes, and what it plays there.
+
+    Args:
+        mdp: the model.
+        policy: (H, S) actions or (H, S, A) probabilities. One that is the same at every step needs no step axis.
+
+    Returns:
+        An (H, S, A) array of the probability that an episode is in state s at step h, and plays a there.
+    """
     policy = check_any_policy(policy, check_mdp(mdp).shape)
     require(8 * math.prod(mdp.shape) + mdp._outcomes.workspace, "A policy's occupancy")
     result, mass, actions = np.empty(mdp.shape), mdp.p0, np.arange(mdp.n_actions)

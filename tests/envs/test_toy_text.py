@@ -267,3 +267,12 @@ def test_numbers_from_one_and_a_state_with_no_outcomes():
 
     with pytest.warns(rl.RegretlabWarning, match="absorb and pay 0: '3'"):
         assert rl.solve(rl.from_gymnasium(FromOne(), 9)).value == 6
+
+
+def test_a_wrapper_that_only_records_is_passed_over():
+    from stable_baselines3.common.monitor import Monitor
+
+    lake = gym.make("FrozenLake-v1")
+    assert rl.from_gymnasium(Monitor(lake)).fingerprint == rl.from_gymnasium(lake).fingerprint
+    with pytest.raises(rl.RegretlabError, match="wrapper RegretTracker"):
+        rl.from_gymnasium(rl.RegretTracker(lake, horizon=5))

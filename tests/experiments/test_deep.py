@@ -223,3 +223,11 @@ def test_a_workers_wrapper_above_an_encoding_is_not_overlooked():
     flipped = Remote(lambda: gym.wrappers.TransformObservation(rl.OneHotObservation(small()), np.flip, None))
     with pytest.raises(rl.RegretlabError, match="cannot be seen from here"):
         rl.policy_table(first_entry, flipped)
+
+
+def test_a_masked_dqn_explores_only_among_the_legal_actions():
+    mdp = rl.MDP(np.ones((1, 3, 1)), [[0, 0.5, 1]], 2, legal=[[True, False, True]])
+    model = DQN("MlpPolicy", rl.OneHotObservation(rl.TabularEnv(mdp)), buffer_size=10, device="cpu")
+    model.exploration_rate = 0.5
+    table = rl.policy_table(model, masked=True)
+    assert not table[~mdp.legal].any() and (np.sort(table) == [0, 0.25, 0.75]).all()

@@ -265,3 +265,9 @@ def test_gaussian_arms():
     for arguments, message in (({"means": [2]}, "reward_range="), ({"rewards": "gaussian"}, "needs a spread")):
         with pytest.raises(rl.RegretlabError, match=message):
             gym.make("Bandit-v0", **arguments)
+
+
+def test_sparse_rewards_are_not_read_for_the_end():
+    rewards = [sparse.csr_matrix([[0, 0, 1.0]] * 3)] * 2  # column -1 is the last state's
+    with pytest.raises(rl.RegretlabError, match="no column for the end"):
+        rl.load_mdp({"P": [[1, -1], [2, 0], [2, 2]], "R": rewards}, 3)

@@ -80,3 +80,8 @@ def test_inspect(here):
     for wrong, message in (("DeepSee-v0", "Did you mean 'DeepSea-v0'"), ("none.csv", "No such file")):
         done = cli("inspect", wrong, check=False)
         assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_misspelt_scope_is_refused():
+    with pytest.raises(rl.RegretlabError, match="Did you mean 'reachable'"):
+        rl.Hardness(random_mdp(0, 2, 2, 2), "reached")

@@ -35,3 +35,8 @@ def test_the_measure_and_the_labels():
         worst_arm(0).to_frame()
     with pytest.raises(rl.RegretlabError, match="agent is a label"):
         worst_arm(1).to_frame(object())
+
+
+def test_a_runs_frame_has_the_gap_regret_too():
+    run = rl.run("Bandit-v0", "uniform", 20)
+    assert np.array_equal(run.to_frame()["gap_regret"], run.gap_regret)
