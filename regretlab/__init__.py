@@ -7,7 +7,7 @@ import lazy_loader
 
 from regretlab import _moved, envs
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _PACKAGES = ("mdp", "envs", "wrappers", "agents", "experiments")
 _load, _, _names = lazy_loader.attach_stub(__name__, __file__)
 # Without RegretCallback, so that `import *` works without the extra.

@@ -35,8 +35,8 @@ class Finding:
         trials: how many MDPs were tried.
         nearest: `mdp` if there is one, or else the nearest miss. None if there was no time to play any.
         regret: the agent's mean regret.
-        reference_regret: that of the agent that it was compared with.
-        ratio: `regret / max(reference_regret, 1)`.
+        reference: the mean regret of the agent that it was compared with.
+        ratio: `regret / max(reference, 1)`.
         low: the lower end of a 99% interval for the ratio.
         high: its upper end.
         stuck: the share of the agent's runs whose regret has turned linear, and is so too in a run ten times as long.
@@ -52,7 +52,7 @@ class Finding:
     trials: int
     nearest: MDP | None = None
     regret: float = math.nan
-    reference_regret: float = math.nan
+    reference: float = math.nan
     ratio: float = math.nan
     low: float = math.nan
     high: float = math.nan
@@ -108,7 +108,7 @@ def finding_of(evidence: Evidence | None, goals: tuple[str, ...], episodes: int,
     counts = Counter(name for names in evidence.broken for name in names)
     numbers: dict[str, Any] = dict(zip(("ratio", "low", "high"), evidence.ratio(), strict=True)) | {
         "regret": float(finals(evidence.own).mean()),
-        "reference_regret": float(finals(evidence.others).mean()),
+        "reference": float(finals(evidence.others).mean()),
         "stuck": stuck_share(evidence.own),
         "reference_stuck": stuck_share(evidence.others),
         "broken": {name: count / len(evidence.broken) for name, count in counts.items()},

@@ -9,6 +9,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError
 from regretlab._loops.running import Run, run
+from regretlab._loops.starting import imported
 from regretlab.agents import Agent, Unstorable, agent_class, agent_name, load_agent, machine_of, save_compiled
 from regretlab.envs import build_mdp
 from regretlab.mdp import MDP, solve, uniform_value
@@ -94,7 +95,7 @@ def check_agent(
     after save and load, gain nothing from how actions are numbered, and learn.
 
     Args:
-        agent: a registered name, or a class.
+        agent: a registered name, a class, "module:Class" or "file.py:Class".
         params: for the agent, as in `run`.
         episodes: within these it must halve the uniform policy's regret on a tiny MDP. None skips that.
         bandit: whether to test on a bandit instead; by default, only for built-in bandit agents.
@@ -102,6 +103,7 @@ def check_agent(
     Returns:
         The names of the tests that applied.
     """
+    agent = imported(agent)
     if bandit is None:
         bandit = bool(getattr(agent_class(agent), "bandit_rival", ""))
     checks = _Checks(agent, params, episodes or 0, bandit)

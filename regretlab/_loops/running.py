@@ -4,7 +4,6 @@ import inspect
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -14,7 +13,7 @@ from regretlab._base import RegretlabError, check_count, printable, progress_bar
 from regretlab._deep import baseline_of, is_stock
 from regretlab._loops.loop import Loop, TabularLoop, metrics_of
 from regretlab._loops.snapshots import Snapshot, check_snapshots, take_snapshots
-from regretlab._loops.starting import as_env, find_agent, start
+from regretlab._loops.starting import as_env, imported, start
 from regretlab._plots import Style, describe, plot_regret
 from regretlab._sim import COLUMNS, GAP, REWARD, TABLES, check_metrics, mdp_columns, metric_columns, setting_columns
 from regretlab.agents import WithPresets, agent_name, is_built_in
@@ -145,7 +144,7 @@ def run(
     if not isinstance(params, Mapping | None):
         raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
     env, params = as_env(env), dict(params or {})
-    agent = find_agent(agent, Path.cwd()) if isinstance(agent, str) and ":" in agent else agent
+    agent = imported(agent)
     moments = check_snapshots(snapshots, episodes)
     metrics = tuple(dict.fromkeys(check_metrics(metrics) + (TABLES if moments else ())))
     player, taken = start(env, agent, episodes, seed, params, loop, metrics), {}

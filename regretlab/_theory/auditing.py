@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium as gym
@@ -19,7 +18,7 @@ from regretlab._base import (
     real_array,
     require,
 )
-from regretlab._loops import Run, as_env, find_agent, result, start_tabular
+from regretlab._loops import Run, as_env, imported, result, start_tabular
 from regretlab._plots import Style, agent_names, as_style, shown
 from regretlab._theory.surplus import SurplusBound
 from regretlab.agents import WithPresets, agent_class, agent_name
@@ -275,7 +274,7 @@ def audit(
     if not isinstance(params, Mapping | None):
         raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
     env, params = as_env(env), dict(params or {})
-    agent = find_agent(agent, Path.cwd()) if isinstance(agent, str) and ":" in agent else agent
+    agent = imported(agent)
     require(150 * math.prod(true_env(env).mdp.shape), "An audit of this MDP")  # its tables, beside the run's
     player = start_tabular(env, agent_class(agent), episodes, seed, params)
     delta = delta_of(player.agent.params if isinstance(player.agent, WithPresets) else {})

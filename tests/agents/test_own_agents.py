@@ -126,3 +126,12 @@ def test_check_agent_catches_global_randomness():
     random.seed(0)
     with pytest.raises(rl.RegretlabError, match="repeats: two runs"):
         rl.check_agent(Counting, {"fault": "global"}, bandit=True, episodes=None)
+
+
+def test_check_agent_takes_a_class_in_a_file(here):
+    source = (
+        "class Still:\n def __init__(self, problem, rng): pass\n def plan(self): pass\n def observe(self, *step): pass"
+    )
+    (here / "still.py").write_text(source)
+    with pytest.raises(rl.RegretlabError, match="policy"):
+        rl.check_agent("still.py:Still")

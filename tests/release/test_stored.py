@@ -24,6 +24,10 @@ from regretlab.agents import engine_revision
 STORED = ROOT / "tests/stored"
 
 
+def reusing_old_runs():
+    return pytest.warns(rl.RegretlabWarning, match="Some stored runs come from regretlab 0.1.0. They are reused.")
+
+
 def member(archive, name):
     with zipfile.ZipFile(STORED / archive) as opened:
         return opened.read(name)
@@ -127,7 +131,7 @@ def test_the_default_of_the_first_release_is_never_taken_for_todays(here):
         assert rl.Study.from_file("old/study.toml", agents=[same]).run("old", 1).reused == 0
     assert any("give preset='narrow'" in str(each.message) for each in said)
     assert set(results("old").preset) == {"tuned"}
-    with pytest.warns(rl.RegretlabWarning, match="not part of this study"):
+    with reusing_old_runs(), pytest.warns(rl.RegretlabWarning, match="not part of this study"):
         assert narrow_study("old/study.toml").run("old", 1).reused == 2
     kept = [each[each.agent == "ucb-q"] for each in (results("old"), before)]
     pd.testing.assert_frame_equal(*kept, check_exact=True)
@@ -141,7 +145,10 @@ def test_a_study_opens_and_its_checkpoints_go_on_unless_the_engine_has_changed_f
     assert rl.load_results("old").episode.max() == 100
     files = {file: file.read_bytes() for file in Path("old/runs").iterdir()}
     longer = narrow_study("old/study.toml", episodes=200)
-    with pytest.warns(rl.RegretlabWarning, match=f"^{revised} run.s. of .*psrl start again, because their agent"):
+    with (
+        reusing_old_runs(),
+        pytest.warns(rl.RegretlabWarning, match=f"^{revised} run.s. of .*psrl start again, because their agent"),
+    ):
         assert longer.run("old", 1).episodes_played == 100 * going_on + 200 * revised
     longer.run("new", 1)
     pd.testing.assert_frame_equal(results("old"), results("new"), check_exact=True)
@@ -189,7 +196,8 @@ def test_a_study_with_metrics_and_a_recipe_is_bundled_and_goes_on(here):
     rl.bundle("old", "old.zip")
     assert rl.verify("old.zip", sample=1, jobs=1).ok
     longer = rl.Study.from_file("old/study.toml", episodes=200)
-    assert longer.run("old", 1).episodes_played * 2 == longer.run("new", 1).episodes_played
+    with reusing_old_runs():
+        assert longer.run("old", 1).episodes_played * 2 == longer.run("new", 1).episodes_played
     pd.testing.assert_frame_equal(results("old"), results("new"), check_exact=True)
     old, new = (rl.load_run(name, "RiverSwim-v0 n_states=4", "epsilon-greedy").metrics for name in ("old", "new"))
     np.testing.assert_equal(old, new)
