@@ -5,6 +5,9 @@ callee is edited, and two processes can corrupt its index. Here each compiled fu
 written atomically and named by a hash of everything that went into it: its module's source and that
 of every regretlab module it imports, the argument types, the compiler and the CPU. A cache that is
 missing, damaged or read-only only costs a compilation.
+
+The kernels that others call are stored too, in a form that can still be inlined. So a user's formula, which is never
+stored, costs a new process little more than its own lines.
 """
 
 import ast
@@ -32,19 +35,33 @@ from regretlab._base import RegretlabError, replacing
 from regretlab._native.structs import Struct, StructType
 
 # No fastmath: both loops, and sized and unsized code, must round alike. No runtime: kernels never allocate.
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# An option that is left unsaid is inherited from whichever caller comes first, and that may be a user's function.
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Mark a function as compiled. Kernels call each other, inlined; Python calls them through `bind`."""
-    source_hashes(function.__module__)  # read now: by the time it is compiled, the file may have been edited
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _callee(function, inline=True)
 
 
 def rare_kernel(function: Callable[..., Any]) -> Any:
     """A kernel for a path that is seldom taken, which need not be inlined."""
-    source_hashes(function.__module__)
-    return numba.njit(function, forceinline=False, no_cpython_wrapper=True, **_OPTIONS)  # unsaid, it is inherited
+    return _callee(function, inline=False)
+
+
+def _callee(function: Callable[..., Any], inline: bool) -> Any:
+    source_hashes(function.__module__)  # read now: by the time it is compiled, the file may have been edited
+    dispatcher = numba.njit(function, forceinline=inline, no_cpython_wrapper=True, **_OPTIONS)
+    # A formula is a copy with globals of its own, and takes named tuples whose classes exist only in this process.
+    is_plain = _can_be_stored(function) and function.__globals__ is vars(sys.modules[function.__module__])
+    if is_plain and not numba.config.DISABLE_JIT:
+        dispatcher._cache = _Cache(function, "callee")
+    return dispatcher
+
+
+def _can_be_stored(function: Callable[..., Any]) -> bool:
+    """A closure or a user's function may depend on anything."""
+    return function.__module__.startswith("regretlab.") and function.__closure__ is None
 
 
 @intrinsic
@@ -141,8 +158,7 @@ def _compile(source: Callable[..., Any], signature: tuple[Any, ...], nogil: bool
             "To debug an agent, write it as a plain class."
         )
     dispatcher = numba.njit(source, nogil=nogil, **_OPTIONS)
-    # A closure or a user's function may depend on anything, so only our own plain kernels are stored.
-    if source.__module__.startswith("regretlab.") and source.__closure__ is None:
+    if _can_be_stored(source):
         dispatcher._cache = _Cache(source)
     call = dispatcher.compile(signature)
     result = dispatcher.overloads[signature]
@@ -219,8 +235,8 @@ def source_hashes(module: str) -> list[str]:
 
 
 class _Cache(caching.NullCache):
-    def __init__(self, source: Callable[..., Any]) -> None:
-        self.name = f"{source.__module__}.{source.__qualname__}"
+    def __init__(self, source: Callable[..., Any], role: str = "bound") -> None:
+        self.name = f"{source.__module__}.{source.__qualname__}-{role}"
         self.sources = source_hashes(source.__module__)
 
     def path(self, signature: Any, codegen: Any) -> Path:

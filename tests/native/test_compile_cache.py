@@ -54,6 +54,28 @@ def test_code_is_reused_until_a_source_or_the_cache_changes(package):
     assert compiled and edited != value
 
 
+OWN_KERNEL = """
+from numba.core import event
+from regretlab._native import bind, exp, kernel
+with event.install_recorder("numba:compile") as compiled:
+    value = bind(kernel(lambda x: exp(x)), float).call(1.0)
+print(value, *{each.data["dispatcher"].__name__ for _, each in compiled.buffer} & {"<lambda>", "exp"})
+"""
+
+
+def test_a_users_code_is_compiled_anew_around_stored_kernels_that_follow_their_source(package):
+    def run():
+        value, *compiled = python("-Bc", OWN_KERNEL, cwd=package, REGRETLAB_CACHE_DIR="cache").stdout.split()
+        return value, set(compiled)
+
+    value, compiled = run()
+    assert compiled == {"<lambda>", "exp"} and run() == (value, {"<lambda>"})
+    source = package / "regretlab/_native/special.py"
+    source.write_text(source.read_text().replace("range(14)", "range(4)"))
+    edited, compiled = run()
+    assert compiled == {"<lambda>", "exp"} and edited != value
+
+
 def test_nothing_needs_to_be_writable(package):
     (package / "file").touch()  # no user, not even root, can make a folder inside a file
     before = sorted(package.rglob("*"))

@@ -4,6 +4,7 @@ import copy
 import pickle
 from fractions import Fraction
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -137,7 +138,7 @@ def test_a_copy_has_memory_of_its_own(duplicate):
 def test_state_is_the_writeable_arrays():
     x = nested()
     x.small.flags.writeable = False
-    assert list(x.arrays()) == ["inner.cube"] and x.constants() == {"count": 100, "inner.rate": -0.25}
+    assert list(x.arrays()) == ["inner.cube"] and (x.count, x.flatten()["inner.rate"]) == (100, -0.25)
 
 
 @kernel
@@ -159,3 +160,9 @@ def test_a_call_by_address_passes_arguments_and_errors():
     with pytest.raises(OverflowError, match="negative"):
         call(by_address, x, address, -1.0)
     assert x.row[0] == 2.5
+
+
+def test_a_users_fastmath_does_not_reach_a_kernel_that_it_calls_first():
+    rounded = kernel(lambda x: (x + 1e16) - 1e16)
+    numba.njit(lambda x: rounded(x), fastmath=True)(0.5)
+    assert bind(kernel(lambda x: rounded(x)), float).call(0.5) == 0
