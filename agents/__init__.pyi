@@ -6,6 +6,7 @@ from ._bases import Planner as Planner
 from ._compiled import Unstorable as Unstorable
 from ._compiled import compiled as compiled
 from ._compiled import save_compiled as save_compiled
+from ._engine.formula import declared_by as declared_by
 from ._machine import Machine as Machine
 from ._machine import machine_of as machine_of
 from ._ops import anywhere as anywhere
@@ -13,6 +14,7 @@ from ._ops import exp as exp
 from ._ops import log as log
 from ._ops import sqrt as sqrt
 from ._ops import where as where
+from ._parameters import is_built_in as is_built_in
 from ._presets import WithPresets as WithPresets
 from ._presets import current_params as current_params
 from ._presets import tuning_mark as tuning_mark
@@ -21,7 +23,6 @@ from ._registry import BUILT_IN as BUILT_IN
 from ._registry import agent_class as agent_class
 from ._registry import agent_name as agent_name
 from ._registry import build_agent as build_agent
-from ._registry import is_built_in as is_built_in
 from ._registry import list_agents as list_agents
 from ._registry import load_agent as load_agent
 from ._registry import make_agent as make_agent

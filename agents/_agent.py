@@ -14,20 +14,12 @@ from regretlab._base import Format, RegretlabError, RegretlabWarning, require, w
 from regretlab._code import Identity
 from regretlab._native import compile_errors, source_hashes
 from regretlab.agents._engine.estimates import dense_transitions, next_bonus
-from regretlab.agents._engine.formula import (
-    DECLARED,
-    Formula,
-    Function,
-    constants_of,
-    declared_by,
-    functions_of,
-    is_ours,
-)
+from regretlab.agents._engine.formula import DECLARED, Formula, Function, constants_of, declared_by, functions_of
 from regretlab.agents._engine.kernels import DRAWN
 from regretlab.agents._engine.machine import Engine
 from regretlab.agents._engine.model import by_state
 from regretlab.agents._machine import into_machine
-from regretlab.agents._parameters import Params, Watched, name_of
+from regretlab.agents._parameters import Params, Watched, is_built_in, name_of
 from regretlab.agents._presets import USUAL, WithPresets, current_params, tuning_mark
 from regretlab.agents._problem import Problem, to_file
 from regretlab.agents._steps import as_legal, checked_step, predicted
@@ -41,19 +33,23 @@ class Agent(WithPresets, Views):
 
     Args:
         problem: what it is told about the MDP.
-        rng: the source of all its randomness.
+        rng: the NumPy generator that is the source of all its randomness.
         preset: "theory" has the paper's constants, and alone carries its guarantee. "tuned" has the
             paper's terms with searched multipliers. "narrow" has no logarithm, and can lock onto a wrong
             policy for ever. A class without "tuned" defaults to its first preset.
-        scale: a multiplier on the widths, on top of any preset.
+        scale: a multiplier on the widths (the size of its bonus or noise), on top of any preset.
         pool: whether to share counts across steps, which needs a stationary MDP. By default "theory" and
             "paper" pool if `paper_pools`, "hu2023" never does, and any other preset does when it can.
+        params: values in place of the preset's own parameters.
 
     Attributes:
+        problem: what it was told.
         params: every parameter as resolved, the preset included.
+        name: what results call it. By default, the name of its class.
         presets: for each preset, its parameters and their defaults.
-        limits: what a parameter may be: (low, high), a `range`, or a tuple of strings. By default any finite number.
-        space: the parameters that `tune` searches, and where.
+        limits: for a parameter, the (low, high), `range` or tuple of strings that it must lie in. By default it may be
+            any finite number.
+        space: for each parameter that `tune` searches, a (low, high), a `range` or a list of values.
         claims: the checks of `audit` that it should pass.
         paper_pools: whether its paper shares counts across steps.
         bandit_rival: set for a bandit agent, to the name of the agent to use on an MDP.
@@ -86,7 +82,12 @@ class Agent(WithPresets, Views):
 
     @staticmethod
     def constants(problem: Problem, p: Params) -> Mapping[str, Any]:
-        """Numbers and arrays for the formulas to find in `c`, beside the parameters `p`. Plain Python, called once."""
+        """Numbers and arrays, by name, for the formulas to find in `c`. It is plain Python, and is called once.
+
+        Args:
+            problem: what the agent is told about the MDP.
+            p: its parameters, which the formulas find in `c` too.
+        """
         return {}
 
     @classmethod
@@ -102,7 +103,7 @@ class Agent(WithPresets, Views):
         functions, digest = cls._functions(p["preset"]), ""
         if functions.keys() - {"learn", "visit"} if cls._learns_Q else "backup" not in functions:
             raise RegretlabError(f"{name} must be a Planner with backup(x, own, c), or a Learner, which does not plan.")
-        if users := [each for each in functions.values() if not is_ours(each)]:
+        if users := [each for each in functions.values() if not is_built_in(each)]:
             identities = [Identity(each) for each in users]
             digest = "".join(each.digest for each in identities)
             with compile_errors(f"A helper of {name}"):
@@ -121,7 +122,7 @@ class Agent(WithPresets, Views):
         if not isinstance(own, Mapping):
             raise RegretlabError(f"{name}.constants must return a dict, not {own!r}.")
         machine = Engine(name, formula, self.params, own, self.problem, cls._has_model())
-        if users or not is_ours(constants):
+        if users or not is_built_in(constants):
             self._mind_unread(p.read | (machine.read - own.keys()))
         return machine
 
@@ -150,7 +151,7 @@ class Agent(WithPresets, Views):
 
     @into_machine
     def plan(self) -> np.ndarray:
-        """The policy for the next episode: (H, S) actions, or (H, S, A) probabilities."""
+        """The policy for the next episode, as (H, S) actions or (H, S, A) probabilities."""
         self._machine.plan()
         policy = self._machine.policy
         require(8 * policy.size, "A copy of the policy")
@@ -158,9 +159,14 @@ class Agent(WithPresets, Views):
 
     @into_machine
     def observe(self, h: int, s: int, a: int, r: float, s_next: int) -> None:
-        """Learn from one step. The reward is in the environment's own units.
+        """Learn from one step.
 
-        An illegal action counts as its state's first legal one, which is how it acts.
+        Args:
+            h: the step within the episode, from 0.
+            s: the state.
+            a: the action. An illegal one counts as its state's first legal one, which is how it acts.
+            r: the reward, in the environment's own units.
+            s_next: the state that followed.
         """
         self._machine.observe(as_legal(self.problem, checked_step(self.problem, h, s, a, r, s_next)))
 
@@ -169,14 +175,26 @@ class Agent(WithPresets, Views):
     ) -> tuple[Any, None]:
         """The latest plan's action for one observation or a batch, as Stable-Baselines3 models return it.
 
-        It neither plans nor learns. A stochastic policy is sampled, unless `deterministic`.
+        It neither plans nor learns.
+
+        Args:
+            observation: as the environment shows it, or a batch of those.
+            state, episode_start: ignored. Stable-Baselines3's tools pass them.
+            deterministic: whether a stochastic policy gives its likeliest action, and not a draw.
+
+        Returns:
+            The action or actions, and None.
         """
         m = self._machine.model
         policy = self._machine.policy if m.planned[0] or m.finished[0] else None
         return predicted(policy, observation, self._observation, None if deterministic else self._sampler), None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write what it has learned to an .npz file, without pickle. After `load_agent` it continues identically."""
+        """Write what it has learned to an .npz file, without pickle. After `load_agent` it continues identically.
+
+        Args:
+            path: the file to write.
+        """
         header, arrays = to_file(self.problem)
         header |= {"name": name_of(type(self)), "params": self.params, "observation": self._observation}
         header |= tuning_mark(type(self), self.params["preset"])
@@ -184,13 +202,13 @@ class Agent(WithPresets, Views):
 
     @property
     def Q(self) -> np.ndarray:
-        """(H, S, A): the values that the latest plan was greedy in, in reward units; -inf if illegal."""
+        """The (H, S, A) values that the latest plan was greedy in, in reward units; -inf for an illegal action."""
         m = self._machine.model
         return self._in_reward_units(by_state(m, m.Q))
 
     @property
     def lower_V(self) -> np.ndarray:
-        """(H + 1, S), if it carries "lower": bounds on the latest plan's values, in the environment's reward units."""
+        """The (H + 1, S) lower bounds on the latest plan's values, in reward units, if it carries "lower"."""
         if "lower" not in self._machine.formula.carry:
             raise AttributeError(f"{name_of(type(self))} keeps no lower values.")
         return self._in_reward_units(self._machine.x.values_lower[:, : self.problem.n_states])

@@ -23,13 +23,25 @@ class Algorithm(WithPresets, Views):
             def plan(self): ...
             def observe(self, h, s, a, r, s_next): ...
 
-    The arguments and class attributes are those of `Agent`. `setup` should read `p["scale"]` and, if the class
-    keeps a model, `p["pool"]`. It keeps to the legal actions by `is_legal` and the methods like it.
+    It declares `presets`, `limits` and the other class attributes as an `Agent` does. It keeps to the legal actions by
+    `is_legal` and the methods like it.
+
+    Args:
+        problem: what it is told about the MDP.
+        rng: the NumPy generator that is the source of all its randomness.
+        preset: one of its `presets`. By default "tuned", or else the first.
+        scale: a multiplier on its widths. Only 1 is allowed unless `setup` reads `p["scale"]`.
+        pool: whether to share counts across steps, as for an `Agent`. A class that keeps a model reads `p["pool"]`.
+        params: values in place of the preset's own parameters.
 
     Attributes:
-        keeps_model: whether it counts transitions, and so can pool them.
+        keeps_model: whether the class counts transitions, and so can pool them.
+        problem: what it was told.
+        params: every parameter as resolved, the preset included.
         rng: the source of all its randomness.
-        H, S, A: the sizes.
+        H: the horizon.
+        S: the number of states.
+        A: the number of actions.
     """
 
     keeps_model: ClassVar[bool] = False
@@ -58,7 +70,12 @@ class Algorithm(WithPresets, Views):
         return cls.keeps_model
 
     def setup(self, problem: Problem, p: Params) -> None:
-        """Make the agent's tables, given its parameters `p`."""
+        """Make the agent's tables. Write it in place of `__init__`; it is plain Python.
+
+        Args:
+            problem: what the agent is told about the MDP.
+            p: its parameters, with "preset", "scale" and "pool".
+        """
 
     def learned_tables(self) -> dict[str, np.ndarray]:
         """Its own tables, from which it gets `visits`, `transition_counts`, `P_hat`, `r_hat` and `bonus`.
@@ -86,19 +103,36 @@ class Algorithm(WithPresets, Views):
         raise self._lacks(name, f"it {what} (learned_tables() gives {', '.join(own) or 'nothing'})")
 
     def unit_reward(self, r: float) -> float:
-        """A reward with the declared range mapped to [0, 1]."""
+        """A reward with the declared range mapped to [0, 1].
+
+        Args:
+            r: the reward, in the environment's units.
+        """
         return (r - self._low) / self._span
 
     def in_reward_units(self, values: np.ndarray) -> np.ndarray:
-        """Values of `unit_reward`s, with the step as their first axis, in the environment's units."""
+        """Values in the environment's units, from those learned with `unit_reward`.
+
+        Args:
+            values: a table such as Q or V, with the step as its first axis.
+        """
         return (values.T * self._span + (self.H - np.arange(len(values))) * self._low).T
 
     def is_legal(self, h: int, s: int, a: int) -> bool:
-        """`problem.legal[h, s, a]`."""
+        """Whether an action is legal, as `problem.legal[h, s, a]` says.
+
+        Args:
+            h, s, a: the step, the state and the action.
+        """
         return not self._masked or self._legal[h if len(self._legal) > 1 else 0, s, a]
 
     def rule_out(self, h: int, Q: np.ndarray) -> None:
-        """Set the illegal actions' entries of an (H, S, A) table to -inf, at one step."""
+        """Set the illegal actions' entries of a table to -inf, at one step.
+
+        Args:
+            h: the step.
+            Q: an (H, S, A) table, which is changed in place.
+        """
         for s in range(self.S if self._masked else 0):
             for a in range(self.A):
                 if not self.is_legal(h, s, a):
@@ -112,7 +146,11 @@ class Algorithm(WithPresets, Views):
         return (ranks > self.rng.integers(ranks[..., -1], size=(self.H, self.S))[..., None]).argmax(axis=2)
 
     def argmax(self, values: np.ndarray) -> int:
-        """Where a row is largest. Ties are broken uniformly at random."""
+        """Where a row is largest. Ties are broken uniformly at random.
+
+        Args:
+            values: the row. To keep to the legal actions, use `rule_out` first, or `best_action`.
+        """
         best, ties = 0, 1
         for a in range(1, len(values)):
             if values[a] > values[best]:
@@ -124,7 +162,12 @@ class Algorithm(WithPresets, Views):
         return best
 
     def best_action(self, h: int, s: int, values: np.ndarray) -> int:
-        """`argmax` over the actions that are legal at (h, s), whatever `values` holds for the others."""
+        """The legal action with the largest value. Ties are broken uniformly at random.
+
+        Args:
+            h, s: the step and the state.
+            values: one for each action. Those of illegal actions are ignored.
+        """
         best, ties = -1, 0
         for a in range(len(values)):
             if not self.is_legal(h, s, a):

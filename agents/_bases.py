@@ -24,7 +24,8 @@ class Planner(Agent):
         posterior(x, own, c)  for each pair: a and b of the Beta from which `x.sampled_r` is drawn
 
     Only `backup` is needed. `backup_theory` replaces it under that preset, and so for any formula, any preset
-    and the attributes below. docs/own-agents.md lists all that `x` holds.
+    and the attributes below. docs/own-agents.md lists all that `x` holds. The arguments and the other class
+    attributes are those of `Agent`.
 
     Attributes:
         carry: values that are carried backward at the greedy action, as V is. `x.next_NAME` is their expectation.
@@ -51,7 +52,8 @@ class Learner(Agent):
             def learn(x, own, c):
                 return x.Q + (x.H + 1) / (x.H + x.n) * (x.r + x.next_value - x.Q)
 
-    `learn(x, own, c)` returns the new Q, then each of `memory` and of `totals`. The rest is as for `Planner`.
+    `learn(x, own, c)` returns the new Q, then each of `memory` and of `totals`. The rest is as for `Planner`,
+    and the arguments are those of `Agent`.
 
     Attributes:
         memory: what is learned about each (h, s, a). It begins at 0, and is saved.

@@ -16,27 +16,51 @@ from regretlab._native import where as lane_where
 
 
 def sqrt(x: Any) -> Any:
-    """The square root."""
+    """The square root, for use in a formula.
+
+    Args:
+        x: a number or an array.
+    """
     return np.sqrt(x)
 
 
 def log(x: Any) -> Any:
-    """The natural logarithm. Compiled, it is good to a few units in the last place, and the same on every system."""
+    """The natural logarithm, for use in a formula.
+
+    Compiled, it is good to a few units in the last place, and the same on every system.
+
+    Args:
+        x: a number or an array.
+    """
     return np.log(x)
 
 
 def exp(x: Any) -> Any:
-    """The exponential. Compiled, it is infinite above 700, and exp(-700) below -700."""
+    """The exponential, for use in a formula. Compiled, it is infinite above 700, and exp(-700) below -700.
+
+    Args:
+        x: a number or an array.
+    """
     return np.exp(x)
 
 
 def where(condition: Any, a: Any, b: Any) -> Any:
-    """`a` where the condition holds, else `b`. Both are computed, so no `if` holds up the other entries."""
+    """A choice of two values, for use in a formula. Both are computed, so no `if` holds up the other entries.
+
+    Args:
+        condition: a comparison, or several joined by `&` and `|`.
+        a: the result where it holds.
+        b: the result elsewhere.
+    """
     return np.where(condition, a, b)[()]
 
 
 def anywhere(condition: Any) -> bool:
-    """Whether the condition holds for any of the entries that are computed together: for ending an iteration."""
+    """Whether a condition holds for any of the entries that a formula computes together. Use it to end an iteration.
+
+    Args:
+        condition: a comparison, such as `abs(change) > 1e-9`. An entry for which it fails may go through more rounds.
+    """
     return bool(np.any(condition))
 
 

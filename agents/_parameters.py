@@ -1,6 +1,6 @@
 """From the parameters that an agent is given to all that it has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from regretlab._base import RegretlabError, check_choice, check_count, check_flag, check_real, unknown
@@ -13,6 +13,10 @@ WIDTHS = (0, 1e30)
 def name_of(cls: type) -> str:
     name = vars(cls).get("name")  # not an inherited one: a subclass is another agent
     return name if isinstance(name, str) else cls.__name__
+
+
+def is_built_in(thing: type | Callable[..., Any]) -> bool:
+    return str(thing.__module__).startswith("regretlab.")
 
 
 def probability(name: str, value: Any) -> float:

@@ -23,7 +23,16 @@ class _Legal:
 class Problem:
     """The sizes, declared bounds and legal actions of an MDP, and the number of episodes to be played. Never P or mu.
 
-    `legal` is given as booleans (S, A) or (H, S, A), or left out if all actions are legal. It reads as (H, S, A).
+    Each argument is also an attribute.
+
+    Args:
+        n_states: S, the number of states.
+        n_actions: A, the number of actions.
+        horizon: H, the number of steps in an episode.
+        episodes: how many will be played.
+        stationary: whether the transitions and rewards are the same at every step.
+        reward_range: the declared (low, high) of the rewards.
+        legal: booleans (S, A) or (H, S, A), or None if all actions are legal. It always reads as (H, S, A).
     """
 
     n_states: int
@@ -55,18 +64,23 @@ class Problem:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """(H, S, A)."""
+        """(H, S, A), the horizon and the numbers of states and actions."""
         return self.horizon, self.n_states, self.n_actions
 
     @property
     def legal_shape(self) -> tuple[int, int, int]:
-        """H, S, and the most legal actions that a state has: the sizes to put into a paper's formula."""
+        """H, S, and the most legal actions that a state has. These are the sizes to put into a paper's formula."""
         mask = mask_of(self)
         return self.shape if mask is None else (self.horizon, self.n_states, int(mask.sum(axis=2).max()))
 
     @classmethod
     def of(cls, env: Any, episodes: int) -> Self:
-        """The problem that an MDP or a regretlab environment poses."""
+        """The problem that an MDP or a regretlab environment poses.
+
+        Args:
+            env: the MDP or the environment.
+            episodes: how many will be played.
+        """
         mdp = getattr(getattr(env, "unwrapped", None), "mdp", env)
         if not isinstance(mdp, MDP):
             raise RegretlabError(f"Expected a regretlab environment or an MDP, not {env!r}.")

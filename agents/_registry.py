@@ -57,27 +57,30 @@ BUILT_IN: tuple[type[WithPresets], ...] = (
     *(Uniform, Greedy, EpsilonGreedy),
 )
 _agents: dict[str, type] = {cls.name: cls for cls in BUILT_IN}
-
-
 _DEEP = ("ppo", "a2c", "dqn")  # they bring their own loop, so only `run` and studies know them
 
 
 def list_agents(*, deep: bool = False) -> list[str]:
-    """The registered names; with `deep`, also those of the Stable-Baselines3 baselines."""
+    """The names of the built-in agents, and of those that you have registered.
+
+    Args:
+        deep: whether to add those of the Stable-Baselines3 baselines.
+    """
     return [*_agents, *(_DEEP if deep else ())]
 
 
 def register_agent(name: str, agent: type) -> None:
-    """Let a class, or the result of `planning_rule`, go by a name. Your own names may be registered again."""
+    """Let an agent of your own go by a name.
+
+    Args:
+        name: text without a colon. Your own names may be registered again, and built-in ones may not.
+        agent: a class, or the result of `planning_rule`.
+    """
     if not isinstance(name, str) or not name or ":" in name:
         raise RegretlabError(f"An agent's name must be text without a colon, not {name!r}.")
     if name in _DEEP or any(cls.name == name for cls in BUILT_IN):
         raise RegretlabError(f"{name!r} is a built-in agent. Choose another name.")
     _agents[name] = agent_class(agent)
-
-
-def is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("regretlab.")
 
 
 def agent_class(agent: str | type) -> type:
@@ -100,10 +103,11 @@ def agent_name(agent: str | type) -> str:
 
 
 def make_agent(agent: str | type, env: Any, episodes: int, seed: int | None = None, **params: Any) -> Any:
-    """Build an agent for a regretlab environment, an MDP or a `Problem`.
+    """Build an agent that has learned nothing yet, for use in your own loop.
 
     Args:
         agent: a registered name, or a class with `__init__(problem, rng, **params)`, `plan` and `observe`.
+        env: a regretlab environment, an MDP or a `Problem`.
         episodes: how many will be played. Some agents' constants depend on it.
         seed: fixes the agent's randomness, which is independent of an environment's with the same seed.
         params: `preset`, `scale`, `pool`, and the agent's own.
@@ -113,7 +117,12 @@ def make_agent(agent: str | type, env: Any, episodes: int, seed: int | None = No
 
 
 def load_agent(path: str | os.PathLike[str], agent: str | type | None = None) -> Any:
-    """Read what `Agent.save` wrote. For an agent of your own, register it first or give it as `agent`."""
+    """Read an agent that `save` wrote. It continues just as the saved one would have.
+
+    Args:
+        path: the .npz file.
+        agent: its class or name. Only an agent of your own that is not registered needs this.
+    """
     header, arrays = read_archive(Path(path), AGENT_FILE)
     if agent is None:
         own = (

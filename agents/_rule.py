@@ -13,20 +13,39 @@ from regretlab.agents._engine.formula import Function, reads
 
 
 class Entry(NamedTuple):
-    """What a planning rule knows about one (h, s, a). Rewards are mapped to [0, 1]."""
+    """What a planning rule knows about one (h, s, a). Rewards are mapped to [0, 1].
+
+    Attributes:
+        h: the step within the episode, from 0.
+        s: the state.
+        a: the action.
+        n: how often this action was taken in this state; at any step, if counts are pooled. While it is 0, so are the
+            four estimates below.
+        r_hat: the mean of its rewards so far.
+        r_variance: their variance.
+        next_value: the mean of V at the next step, over the next states seen so far. It is 0 at the last step.
+        next_variance: the variance of that V over those states.
+        z: a standard normal draw, new for each entry and episode.
+        shared_z: a standard normal draw that all entries of an episode share.
+        episode: the number of the episode that is being planned, from 1.
+        steps_left: H - h, which is also the most that can still be earned.
+        n_states: S, the number of states.
+        n_actions: A, the number of actions.
+        horizon: H, the number of steps in an episode.
+    """
 
     h: int
     s: int
     a: int
-    n: float  # visits; while it is 0, so are the four estimates below
+    n: float
     r_hat: float
     r_variance: float
-    next_value: float  # P_hat . V_{h+1}
-    next_variance: float  # Var(P_hat, V_{h+1})
-    z: float  # a standard normal, new for each entry and episode
-    shared_z: float  # a standard normal that all entries of an episode share
-    episode: int  # from 1
-    steps_left: int  # H - h
+    next_value: float
+    next_variance: float
+    z: float
+    shared_z: float
+    episode: int
+    steps_left: int
     n_states: int
     n_actions: int
     horizon: int
@@ -65,9 +84,11 @@ class RuleAgent(Planner):
 def planning_rule(rule: Callable[..., float]) -> type[Agent]:
     """Turn a function from an `Entry` to Q_h(s, a) into an agent class that runs in the compiled loop.
 
-    regretlab does the counting, the backward induction with V_h = max_a Q_h, and the tie-breaking. The
-    function's other arguments, which need numbers as defaults, become the agent's parameters. Numba
-    compiles it once in each process, with bounds checks, and again if a global that it reads changes.
+    regretlab does the counting, the backward induction with V_h = max_a Q_h, and the tie-breaking. Numba compiles
+    the function once in each process, with bounds checks, and again if a global that it reads changes.
+
+    Args:
+        rule: the function. Its arguments after the `Entry` need numbers as defaults, and become the agent's parameters.
     """
     rule = getattr(rule, "py_func", rule)
     if not inspect.isfunction(rule) or not (parameters := list(inspect.signature(rule).parameters.values())):

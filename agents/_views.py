@@ -59,33 +59,34 @@ class Views:
 
     @_Overridable
     def visits(self) -> np.ndarray:
-        """How often it has taken each action in each state: (S, A) if counts are pooled, or else (H, S, A)."""
+        """How often it has taken each action in each state, as (S, A) if counts are pooled, or else (H, S, A)."""
         n = self._unit_view("visits")
         require(8 * n.size, "A copy of the agent's counts")
         return (n[0] if self.params["pool"] else n).astype(np.int64)
 
     @_Overridable
     def transition_counts(self) -> np.ndarray:
-        """(H, S, A, S): how often each action has led to each state. Pooled counts stand whole at every step."""
+        """How often each action has led to each state, as (H, S, A, S). Pooled counts stand whole at every step."""
         return self._at_each_step(self._unit_view("transition_counts"))
 
     @_Overridable
     def P_hat(self) -> np.ndarray:
-        """(H, S, A, S): its estimate of P. An action that was never tried has a row of zeros."""
+        """Its (H, S, A, S) estimate of the transition probabilities. An untried action has a row of zeros."""
         return self._at_each_step(self._unit_view("P_hat"))
 
     @_Overridable
     def r_hat(self) -> np.ndarray:
-        """(H, S, A): its estimate of mu, in reward units. An action that was never tried has the lowest reward."""
+        """Its (H, S, A) estimate of the mean rewards, in reward units. An untried action has the lowest reward."""
         (low, high), r_hat = self.problem.reward_range, self._unit_view("r_hat")
         require(16 * r_hat.size, "The agent's r_hat")
         return self._at_each_step(low + (high - low) * r_hat)
 
     @_Overridable
     def bonus(self) -> np.ndarray:
-        """(H, S, A): Q - r_hat - P_hat.V in the plan that it would make now, in reward units; NaN if illegal.
+        """The (H, S, A) table of `Q - r_hat - P_hat @ V` in the plan that it would make now, in reward units.
 
-        That is what the plan really adds: the formula's bonus, less whatever a cap on Q cuts off.
+        That is what the plan really adds: the formula's bonus, less whatever a cap on Q cuts off. It is NaN for an
+        illegal action.
         """
         require(32 * math.prod(self.problem.shape), "The agent's bonus")
         (low, high), bonus = self.problem.reward_range, self._unit_view("bonus")

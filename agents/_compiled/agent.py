@@ -16,8 +16,8 @@ from regretlab._base import RegretlabError, write_archive
 from regretlab.agents._agent import AGENT_FILE, Agent
 from regretlab.agents._compiled.machine import NONSENSE, ClassMachine, Origin, as_stored, from_stored, upgraded
 from regretlab.agents._compiled.state import Decoder, Encoder, Unstorable, array_copies, for_pickle
-from regretlab.agents._engine.formula import is_ours
 from regretlab.agents._machine import into_machine
+from regretlab.agents._parameters import is_built_in, name_of
 from regretlab.agents._problem import Problem, to_file
 from regretlab.agents._steps import as_legal, checked_step, predicted
 
@@ -41,15 +41,15 @@ class _Ours:
 
 @into_machine
 def plan(self: "Compiled") -> np.ndarray:
-    """The policy for the next episode: (H, S) actions, or (H, S, A) probabilities."""
+    """The policy for the next episode, as (H, S) actions or (H, S, A) probabilities."""
     return self._machine.plan()
 
 
 @into_machine
 def observe(self: "Compiled", h: int, s: int, a: int, r: float, s_next: int) -> None:
-    """Learn from one step."""
+    """Learn from one step, as in `Agent.observe`."""
     step = checked_step(problem := self._regretlab.origin.problem, h, s, a, r, s_next)
-    self._machine.observe(*(as_legal(problem, step) if is_ours(type(self)) else step))
+    self._machine.observe(*(as_legal(problem, step) if is_built_in(type(self)) else step))
 
 
 class StandIn:
@@ -131,17 +131,25 @@ class Compiled:
         raise RegretlabError("@compiled needs the name _machine for itself. Rename that attribute.")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write its state to an .npz file, without pickle. After `load_agent(path, Class)` it continues identically."""
+        """Write its state to an .npz file, without pickle. After `load_agent(path, Class)` it continues identically.
+
+        Args:
+            path: the file to write.
+        """
         save_compiled(self, path)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, None]:
-        """The latest plan's action for one observation or a batch, as in `Agent.predict`."""
-        origin = self._regretlab.origin
-        return predicted(
-            self._machine.policy, observation, origin.observation, None if deterministic else origin.sampler
-        ), None
+        """The latest plan's action for one observation or a batch, as in `Agent.predict`.
+
+        Args:
+            observation: as the environment shows it, or a batch of those.
+            state, episode_start: ignored. Stable-Baselines3's tools pass them.
+            deterministic: whether a stochastic policy gives its likeliest action, and not a draw.
+        """
+        origin, policy = self._regretlab.origin, self._machine.policy
+        return predicted(policy, observation, origin.observation, None if deterministic else origin.sampler), None
 
     def __getstate__(self) -> Any:
         return as_stored(type(self), vars(self))
@@ -203,10 +211,8 @@ def save_compiled(agent: Compiled, path: str | os.PathLike[str]) -> None:
             params[name] = encode(value)
         except Unstorable as error:
             raise Unstorable(f"{cls.__name__} cannot be saved: in its parameter {name!r}, {error}.") from None
-    title = vars(cls).get("name", vars(vars(cls).get("_plain_class", cls)).get("name"))
     header, arrays = to_file(origin.problem)
-    header |= {"name": title if isinstance(title, str) else cls.__name__}
-    header |= {"params": params, "observation": origin.observation}
+    header |= {"name": name_of(cls), "params": params, "observation": origin.observation}
     write_archive(Path(path), AGENT_FILE, header, arrays | agent._machine.state() | encode.memories)
 
 
@@ -231,6 +237,12 @@ def compiled(cls: type[Plain]) -> type[Plain]:
     use are numbers, arrays, tuples, text, the rng or the problem; each is set in `__init__` and keeps its type.
 
     The class gains `save` and `predict`, unless it has its own. Studies checkpoint and resume it.
+
+    Args:
+        cls: a class with `plan()` and `observe(h, s, a, r, s_next)`, which may derive from `Algorithm`.
+
+    Returns:
+        A subclass of the same name.
     """
     if not isinstance(cls, type):
         raise RegretlabError(f"@compiled takes a class, not {cls!r}. For a function, see planning_rule.")

@@ -18,6 +18,7 @@ from regretlab._native import (
     field_type,
     is_assignable,
     is_helper,
+    names_in,
     widened,
 )
 from regretlab.agents._problem import Problem
@@ -61,9 +62,8 @@ def attribute(cls: type, attributes: Mapping[str, Any], name: str) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _names(code: types.CodeType) -> tuple[set[str], set[str]]:
     """The names that a function uses, and the attributes that it assigns."""
-    bodies = list(code_bodies(code))
-    assigned = {step.argval for body in bodies for step in dis.get_instructions(body) if step.opname == "STORE_ATTR"}
-    return {name for body in bodies for name in body.co_names}, assigned
+    steps = (step for body in code_bodies(code) for step in dis.get_instructions(body))
+    return names_in(code), {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
 
 def _function(member: Any) -> Any:

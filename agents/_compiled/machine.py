@@ -25,8 +25,8 @@ from regretlab.agents._compiled.policies import (
     call_plan,
 )
 from regretlab.agents._compiled.state import Decoder, Encoder, Unstorable, is_storable
-from regretlab.agents._engine.formula import is_ours
 from regretlab.agents._machine import Calls
+from regretlab.agents._parameters import is_built_in
 from regretlab.agents._problem import Problem
 from regretlab.mdp import check_policy
 
@@ -57,8 +57,8 @@ def from_stored(cls: type, stored: Mapping[str, Any]) -> dict[str, Any]:
 
 def upgraded(cls: type, values: dict[str, Any]) -> dict[str, Any]:
     """A built-in class's `_upgraded` adds the attributes that it had not yet got when it was stored."""
-    found = next((vars(each)["_upgraded"] for each in cls.__mro__ if is_ours(each) and "_upgraded" in vars(each)), dict)
-    return found(values)
+    found = (vars(each)["_upgraded"] for each in cls.__mro__ if is_built_in(each) and "_upgraded" in vars(each))
+    return next(found, dict)(values)
 
 
 def _renamed(values: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:

@@ -34,8 +34,7 @@ def _four(rows: Any) -> Any:
 
 
 @kernel
-def _store_means(m: Struct, t: int, i: Any, sums: Any, out: Any) -> None:
-    inv_n = m.inv_n[t, i]
+def _store_means(sums: Any, inv_n: Any, i: Any, out: Any) -> None:
     for k in range(len(out)):
         out[k][i] = sums[k] * inv_n
 
@@ -46,7 +45,7 @@ def _dense_means(m: Struct, t: int, i: Any, rows: Any, out: Any) -> None:
     start, step = dense_row(m, t, first(i))
     for y in range(m.S):
         sums = _add(m.seen.dense[shifted(i, start - first(i) + y * step)], (r0[y], r1[y], r2[y], r3[y]), sums)
-    _store_means(m, t, i, sums, out)
+    _store_means(sums, m.inv_n[t, i], i, out)
 
 
 @kernel
@@ -57,8 +56,7 @@ def _packed_means(runs: Table, y: Table, counts: Table, inv_n: Table, rows: Any,
         sums = zeros(i), zeros(i), zeros(i), zeros(i)
         for e in blocks(runs[b, START], runs[b, END]):
             sums = _add(counts[e], (gather(r0, y, e), gather(r1, y, e), gather(r2, y, e), gather(r3, y, e)), sums)
-        for k in range(len(out)):
-            out[k][i] = sums[k] * inv_n[i]
+        _store_means(sums, inv_n[i], i, out)
 
 
 @kernel

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretlab._base import RegretlabError, unknown
-from regretlab._native import code_bodies, is_helper
+from regretlab._native import is_helper, names_in
+from regretlab.agents._parameters import is_built_in
 
 Function = Callable[..., Any]
 # The parameters of each formula.
@@ -52,10 +53,6 @@ class Formula:
         return {hook: returns[hook] for hook, _ in self.functions}
 
 
-def is_ours(function: Function | type) -> bool:
-    return str(function.__module__).startswith("regretlab.")
-
-
 def _parameters(member: Any) -> tuple[Any, tuple[str, ...]]:
     """The function behind a class's member and its parameters, if it is one."""
     function = getattr(member, "__func__", member)
@@ -75,7 +72,7 @@ def functions_of(cls: Any, preset: str) -> dict[str, Function]:
 
     A base class takes a preset that it does not know for "tuned".
     """
-    for each in (each for each in cls.__mro__[:-1] if not is_ours(each)):
+    for each in (each for each in cls.__mro__[:-1] if not is_built_in(each)):
         names = [
             *HOOKS,
             *(f"{hook}_{name}" for hook in HOOKS for name in (*cls.presets, *getattr(each, "presets", ()))),
@@ -121,7 +118,7 @@ def reads(function: Function, position: int) -> tuple[set[str], bool]:
     """
     if (found := _attributes(function.__code__, position)) is not None:
         return set(found), True
-    return {name for each in _with_helpers(function, set()) for name in _names(each)}, False
+    return {name for each in _with_helpers(function, set()) for name in names_in(each.__code__)}, False
 
 
 @functools.lru_cache(maxsize=512)
@@ -145,14 +142,11 @@ def check_reads(function: Function, position: int, what: str, known: Collection[
     return names.intersection(known)
 
 
-def _names(function: Function) -> set[str]:
-    return {name for code in code_bodies(function.__code__) for name in code.co_names}
-
-
 def _with_helpers(function: Function, seen: set[Function]) -> Iterator[Function]:
     seen.add(function)
     yield function
-    reached = [*map(function.__globals__.get, _names(function)), *inspect.getclosurevars(function).nonlocals.values()]
+    reached = [*map(function.__globals__.get, names_in(function.__code__))]
+    reached += inspect.getclosurevars(function).nonlocals.values()
     for each in (getattr(each, "py_func", each) for each in reached if callable(each)):
         if is_helper(each) and each not in seen:
             yield from _with_helpers(each, seen)

@@ -15,7 +15,8 @@ from typing import Any
 from regretlab._base import RegretlabError
 from regretlab._native import blocks, checked_kernel, invoke, jitted, kernel, normal, source_hashes, uniform
 from regretlab.agents._engine import expectations, induction, model, noise, posterior
-from regretlab.agents._engine.formula import HOOKS, Formula, check_reads, is_ours
+from regretlab.agents._engine.formula import HOOKS, Formula, check_reads
+from regretlab.agents._parameters import is_built_in
 
 # What each formula may read of its `x`, and where that comes from.
 _SIZES = {"H": "m.H", "S": "m.S", "A": "m.A"}
@@ -247,7 +248,8 @@ class Kernels:
         space: dict[str, Any] = _NAMES | {"__name__": home}
         space |= {name: collections.namedtuple(f"{name}_{mark}", fields) for name, fields in self._tuples.items()}
         space |= {
-            hook: jitted(each, kernel if is_ours(each) else checked_kernel) for hook, each in self._functions.items()
+            hook: jitted(each, kernel if is_built_in(each) else checked_kernel)
+            for hook, each in self._functions.items()
         }
         made = {}
         for name, text in texts.items():

@@ -200,8 +200,8 @@ class Engine:
         return contextlib.nullcontext()
 
     def _load(self) -> tuple[Any, ...]:
-        (plan, observe), calls = self._bind(False), self.bind(False)
-        self._calls = plan.call, calls.planner, observe.call, calls.learner
+        plan, observe = self._bind(False)
+        self._calls = plan.call, self._planner()[1].address, observe.call, self._learner()[1].address
         return self._calls
 
     def plan(self) -> None:

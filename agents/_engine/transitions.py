@@ -58,10 +58,10 @@ _reserve_kernel = kernel(_reserve)
 
 
 @kernel
-def dense_row(m: Struct, t: int, i: int) -> tuple[int, int]:
-    """The place of a pair's dense count for state 0, and the step to the next state's."""
+def dense_row(m: Struct, t: Any, i: Any) -> tuple[Any, Any]:
+    """The place of a pair's dense count for state 0, and the step to the next state's. Its `py_func` takes arrays."""
     tile = i & -TILE
-    return (t * m.pairs + tile) * m.S + i - tile, min(TILE, m.pairs - tile)
+    return (t * m.pairs + tile) * m.S + i - tile, np.minimum(TILE, m.pairs - tile)
 
 
 @kernel
@@ -183,8 +183,8 @@ def make_room(m: Struct) -> None:
 
 def _fill_dense(m: Struct, t: np.ndarray, i: np.ndarray, y: np.ndarray, counts: np.ndarray) -> None:
     require(4 * m.n.size * m.S + 40 * len(t), _MORE)
-    dense, tile = table(m.n.size * m.S, dtype=np.int32), i & -TILE
-    dense[(t * m.pairs + tile) * m.S + i - tile + y * np.minimum(TILE, m.pairs - tile)] = counts
+    dense, (start, step) = table(m.n.size * m.S, dtype=np.int32), dense_row.py_func(m, t, i)
+    dense[start + y * step] = counts
     m.seen.replace("dense", dense)
     for name in _POOL:
         m.seen.replace(name, table(0, dtype=getattr(m.seen, name).dtype))

@@ -53,10 +53,6 @@ def behaviour(code: types.CodeType) -> tuple[Any, tuple[Any, ...]]:
     return (names, counts, listed, code.co_exceptiontable), tuple(constants)
 
 
-def bodies(code: types.CodeType) -> list[types.CodeType]:
-    return [code, *(body for each in code.co_consts if isinstance(each, types.CodeType) for body in bodies(each))]
-
-
 def uses(code: types.CodeType) -> Iterator[Read | Import]:
     steps = _steps(code)
     for j, step in enumerate(steps):

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from regretlab._base import RegretlabError
-from regretlab._code.bytecode import bodies
+from regretlab._native import code_bodies
 
 Function = ast.FunctionDef | ast.Lambda
 _FILLERS = ("PUSH_NULL", "EXTENDED_ARG", "NOP", "NOT_TAKEN")
@@ -58,7 +58,7 @@ def _index(text: str) -> tuple[list[types.CodeType], dict[int, list[Function]], 
             starts.setdefault(first_line(node), []).append(node)
         elif isinstance(node, ast.ClassDef):
             owners |= dict.fromkeys(node.body, node)
-    return bodies(compiled(text)), starts, owners
+    return list(code_bodies(compiled(text))), starts, owners
 
 
 def first_line(node: Any) -> int:

@@ -24,9 +24,9 @@ from typing import Any
 
 import numpy as np
 
-from regretlab._code.bytecode import BOOKKEEPING, Import, Item, behaviour, bodies, uses
+from regretlab._code.bytecode import BOOKKEEPING, Import, Item, behaviour, uses
 from regretlab._code.libraries import file_digest, is_foundation, is_own, package_digest
-from regretlab._native import forget_machine_code, numba_parts
+from regretlab._native import code_bodies, forget_machine_code, numba_parts
 
 CACHED: Any = type(functools.cache(len))
 _HEAP_TYPE = 1 << 9  # the flag of a class that was made at run time
@@ -199,7 +199,7 @@ class Identity:
             return library, code.co_qualname, self._describe(held)
         self._where = function.__qualname__
         self.functions.append(function)
-        return self._describe((code, held)), [self._reached(function, each) for each in bodies(code)]
+        return self._describe((code, held)), [self._reached(function, each) for each in code_bodies(code)]
 
     def _reached(self, function: types.FunctionType, code: types.CodeType) -> Any:
         """The globals that a body reads, and the modules that it imports."""

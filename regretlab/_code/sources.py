@@ -11,10 +11,11 @@ from typing import Any
 
 from regretlab._base import RegretlabError
 from regretlab._code import definitions
-from regretlab._code.bytecode import Read, bodies, uses
+from regretlab._code.bytecode import Read, uses
 from regretlab._code.expressions import is_importable
 from regretlab._code.identity import Identity
 from regretlab._code.libraries import is_own
+from regretlab._native import code_bodies, names_in
 
 _READERS = ("load", "read", "open", "fromfile", "genfromtxt")  # how the names of such functions begin
 _SET_LATER = "# The values that these had when the study ran:"
@@ -73,8 +74,8 @@ class Sources:
             file = function.__globals__.get("__file__")
             if not is_importable(sys.modules.get(home)) and file and os.path.isfile(file):
                 self.roots.append(Path(file).absolute().parent)
-            self._attributes.update(name for body in bodies(function.__code__) for name in body.co_names)
-            for use in (use for body in bodies(function.__code__) for use in uses(body) if isinstance(use, Read)):
+            self._attributes |= names_in(function.__code__)
+            for use in (use for body in code_bodies(function.__code__) for use in uses(body) if isinstance(use, Read)):
                 self._read.add((home, use.name))
                 if use.path and is_importable(module := function.__globals__.get(use.name)):
                     self._read.add((module.__name__, str(use.path[0])))  # type: ignore[union-attr]
@@ -87,10 +88,8 @@ class Sources:
     def settings(self, key: str) -> str:
         """Lines to follow a module: the constants in use that a program, or an edit since the import, has changed."""
         name = next(name for name in self._keys if self._keys[name] == key)
-        members, body = (
-            getattr(sys.modules.get(name), "__dict__", {}),
-            definitions.parsed(self.files[key].read_bytes()).body,
-        )
+        members = getattr(sys.modules.get(name), "__dict__", {})
+        body = definitions.parsed(self.files[key].read_bytes()).body
         lines = [f"{k} = {v}" for k, v in _changed(body, members) if (name, k) in self._read]
         for node in (node for node in body if isinstance(node, ast.ClassDef)):
             held = getattr(cls := members.get(node.name), "__dict__", {})

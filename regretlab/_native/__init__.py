@@ -18,7 +18,7 @@ from regretlab._native.compiler import (
 from regretlab._native.fields import example_of, field_type, fits, is_assignable, widened
 from regretlab._native.gammas import draw_gammas, gamma_sampler
 from regretlab._native.gathers import gather
-from regretlab._native.helpers import code_bodies, compiled_as, is_helper, jitted
+from regretlab._native.helpers import code_bodies, compiled_as, is_helper, jitted, names_in
 from regretlab._native.instances import Block
 from regretlab._native.lanes import (
     TILE,
@@ -112,6 +112,7 @@ __all__ = [
     "lowest_flag",
     "muladd",
     "multiply_add",
+    "names_in",
     "normal",
     "normal_sampler",
     "numba_parts",

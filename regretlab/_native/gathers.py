@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from regretlab._native.lanes import F64, I32, I64, WIDTH, Lanes
 
 
-def _pointer(context: Any, builder: Any, kind: Any, row: Any, at: Any, last: Any = None) -> Any:
+def _pointer(context: Any, builder: Any, row: Any, at: Any, last: Any = None) -> Any:
     """The address of row[at]. Bounds checks, if they are on, reach to row[last]."""
     if context.enable_boundscheck:
         for edge in (at, last or at):
@@ -27,12 +27,12 @@ def gather(typing: Any, row: Any, places: Any, i: Any) -> Any:
     assert places.dtype == types.int32 and row.dtype == types.float64 and i.width == WIDTH
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = _pointer(context, builder, places, args[1], args[2], builder.add(args[2], I64(WIDTH - 1)))
+        start = _pointer(context, builder, args[1], args[2], builder.add(args[2], I64(WIDTH - 1)))
         words, found = builder.bitcast(start, I64.as_pointer()), ir.Constant(ir.VectorType(F64, WIDTH), ir.Undefined)
         for j in range(0, WIDTH, 2):
             word = builder.load(builder.gep(words, [I64(j // 2)]), align=4)
             for k, at in enumerate((builder.and_(word, I64(2**32 - 1)), builder.lshr(word, I64(32)))):
-                value = builder.load(_pointer(context, builder, row, args[0], at))
+                value = builder.load(_pointer(context, builder, args[0], at))
                 found = builder.insert_element(found, value, I32(j + k))
         return found
 

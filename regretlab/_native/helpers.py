@@ -27,6 +27,11 @@ def code_bodies(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from code_bodies(constant)
 
 
+def names_in(code: types.CodeType) -> set[str]:
+    """The globals and attributes that any of those bodies mentions."""
+    return {name for body in code_bodies(code) for name in body.co_names}
+
+
 def is_helper(thing: Any) -> bool:
     """Whether it is a plain function that Numba knows nothing of."""
     if not isinstance(thing, types.FunctionType) or str(thing.__module__).partition(".")[0] in _LIBRARIES:
@@ -43,7 +48,6 @@ def jitted(function: Any, decorate: Callable[[Any], Any], done: dict[Any, Any] |
     done = {} if done is None else done
     if function in done:
         return done[function]
-    names = {name for code in code_bodies(function.__code__) for name in code.co_names}
     space, cells = dict(function.__globals__), tuple(types.CellType() for _ in function.__closure__ or ())
     copy = types.FunctionType(function.__code__, space, function.__name__, function.__defaults__, cells)
     copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
@@ -52,7 +56,7 @@ def jitted(function: Any, decorate: Callable[[Any], Any], done: dict[Any, Any] |
     def compiled(value: Any) -> Any:
         return jitted(value, decorate, done) if is_helper(value) else value
 
-    space |= {name: compiled(space[name]) for name in names & space.keys()}
+    space |= {name: compiled(space[name]) for name in names_in(function.__code__) & space.keys()}
     for new, old in zip(cells, function.__closure__ or (), strict=True):
         if old != types.CellType():  # it is not empty
             new.cell_contents = compiled(old.cell_contents)

@@ -124,9 +124,7 @@ class Program:
                 "fastmath": theirs.get("fastmath", False),
                 "error_model": theirs.get("error_model", "python"),
             }
-            if not getattr(
-                function, "_can_compile", True
-            ):  # it has declared signatures, to which its arguments are converted
+            if not getattr(function, "_can_compile", True):  # its arguments are converted to declared signatures
                 for signature in function.nopython_signatures:
                     ours.compile(signature)
                 ours.disable_compile()

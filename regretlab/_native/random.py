@@ -73,7 +73,7 @@ def uniform_lanes(rng: Struct) -> Any:
 
 
 @kernel
-def _log_uniform(rng: Struct, i: Any) -> Any:
+def log_uniform(rng: Struct, i: Any) -> Any:
     return log(1.0 - unit(bits(rng, i)))
 
 
@@ -83,7 +83,7 @@ def normal_pair(rng: Struct, i: Any) -> tuple[Any, Any]:
 
     The angle covers half a circle, as twice one that `sin_cos` accepts, and the radius gets a random sign.
     """
-    radius, word = sqrt(-2.0 * _log_uniform(rng, i)), bits(rng, i)
+    radius, word = sqrt(-2.0 * log_uniform(rng, i)), bits(rng, i)
     radius = reinterpret(reinterpret(radius) ^ (word << 63))
     sine, cosine = sin_cos((unit(word) - 0.5) * (math.pi / 2))
     return radius * (2.0 * sine * cosine), radius * (1.0 - 2.0 * sine * sine)
@@ -117,8 +117,8 @@ def fill_floored_normal(rng: Struct, out: Table, floor: float) -> None:
     per_skip = 1.0 / log(1.0 - exp(-0.5 * floor * floor) / (math.sqrt(math.tau) * floor))
     at = -1
     while at < len(out):
-        skip, excess = _log_uniform(rng, block(0)) * per_skip, _log_uniform(rng, block(0)) * (-1.0 / floor)
-        value = where(-2.0 * _log_uniform(rng, block(0)) > excess * excess, floor + excess, floor)
+        skip, excess = log_uniform(rng, block(0)) * per_skip, log_uniform(rng, block(0)) * (-1.0 / floor)
+        value = where(-2.0 * log_uniform(rng, block(0)) > excess * excess, floor + excess, floor)
         for j in range(WIDTH):
             at += 1 + int(lane(skip, j))
             if at < len(out):

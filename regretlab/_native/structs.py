@@ -89,9 +89,6 @@ class Struct:
         """Of all its arrays."""
         return sum({id(v): v.nbytes for v in self.flatten().values() if isinstance(v, np.ndarray)}.values())
 
-    def constants(self) -> dict[str, Any]:
-        return {name: value for name, value in self.flatten().items() if not isinstance(value, np.ndarray)}
-
     def layout(self, sized: bool) -> Layout:
         """The struct's type. If `sized`, its shapes and integers are part of it."""
         entries: list[tuple[str, str, Any, Any]] = []

@@ -12,7 +12,7 @@ import numpy as np
 from regretlab._base import frozen
 from regretlab._native.compiler import bind, kernel, rare_kernel, seldom
 from regretlab._native.lanes import WIDTH, block, blocks, fabs, sqrt
-from regretlab._native.random import bits, borrow, give_back, step, unit
+from regretlab._native.random import bits, borrow, give_back, log_uniform, step, unit
 from regretlab._native.special import exp, log
 from regretlab._native.structs import Struct, Table
 from regretlab._native.words import lowest_flag, without_lowest
@@ -61,8 +61,8 @@ def _decide(x: Struct, word: Any) -> float:
         if fabs(z) < x.edges[k + 1]:
             return z
         while k == 0:
-            excess = -log(1.0 - unit(bits(x.rng, _SPARE))) / TAIL
-            if -2.0 * log(1.0 - unit(bits(x.rng, _SPARE))) > excess * excess:
+            excess = -log_uniform(x.rng, _SPARE) / TAIL
+            if -2.0 * log_uniform(x.rng, _SPARE) > excess * excess:
                 return TAIL + excess if z > 0.0 else -TAIL - excess
         if x.heights[k] + unit(bits(x.rng, _SPARE)) * (x.heights[k + 1] - x.heights[k]) < exp(-0.5 * z * z):
             return z
