@@ -17,6 +17,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The two longest tests are in tests/release. At the end of a parallel run they would leave workers idle."""
+    items.sort(key=lambda item: item.path.parent.name != "release")
+
+
 @pytest.fixture(autouse=True)
 def no_figures_left():
     yield

@@ -6,7 +6,7 @@ import pathlib
 import gymnasium as gym
 import numpy as np
 import pytest
-from kit import cli
+from kit import command
 
 import regretlab as rl
 
@@ -247,5 +247,5 @@ def test_the_options_pass_through_gymnasium_studies_and_the_command_line():
     rl.Study([{"path": "m.json", "args": options | keys}], ["uniform"], 2).run("out", jobs=1, progress=False)
     assert [value(rl.load_mdp(file)) for file in pathlib.Path("out/mdps").glob("*.npz")] == [right]
     flags = [f"--arg={name}={setting}" for name, setting in options.items()]
-    done = cli("inspect", "m.json", "--json", "--key", "ignore=cost,size", *flags)
+    done = command("inspect", "m.json", "--json", "--key", "ignore=cost,size", *flags)
     assert json.loads(done.stdout)["value"] == right and not done.stderr

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from kit import cli, random_mdp
+from kit import cli, command, random_mdp
 
 import regretlab as rl
 
@@ -73,10 +73,10 @@ def test_a_large_sparse_mdp_is_never_made_dense():
 @pytest.mark.slow
 def test_inspect(here):
     rl.save_mdp(rl.MDP(np.ones((1, 2, 1)), [[0.2, 0.7]], 2, action_names=["$a", r"$\bad$"]), "$x$.json")
-    found = json.loads(cli("inspect", "$x$.json", "--horizon", 4, "--json", "--figure", "f.png").stdout)
+    found = json.loads(command("inspect", "$x$.json", "--horizon", 4, "--json", "--figure", "f.png").stdout)
     assert found["value"] == pytest.approx(2.8) and found["hardness"]["reachable"]["gap_min"] == pytest.approx(0.5)
     assert (here / "f.png").exists()
-    assert "Optimal value: 0.99" in cli("inspect", "DeepSea-v0", "--arg", "size=4").stdout
+    assert "Optimal value: 0.99" in command("inspect", "DeepSea-v0", "--arg", "size=4").stdout
     for wrong, message in (("DeepSee-v0", "Did you mean 'DeepSea-v0'"), ("none.csv", "No such file")):
         done = cli("inspect", wrong, check=False)
         assert done.returncode == 2 and message in done.stderr and "Traceback" not in done.stderr

@@ -55,9 +55,10 @@ def test_code_compiled_for_the_sizes_takes_over_with_the_same_bits(name):
 
 
 CHECKED = """
-import sys, golden, regretlab as rl
+import gc, sys, golden, regretlab as rl
 from regretlab._native.compiler import bind, kernel
 from regretlab._native.structs import Struct, table
+gc.set_threshold(50_000)  # as in conftest.py
 for name in rl.list_agents()[int(sys.argv[1]) :: 2]:
     for key, case in golden.cases(name).items():
         assert golden.agent_result(name, *case) == golden.stored()[key], key
