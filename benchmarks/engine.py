@@ -1,18 +1,13 @@
-"""The engine on sparse and on large problems, beside a bare C loop and release 0.1. Run `make bench`.
-
-Against the release an agent has the preset "narrow", which is that release's "tuned". Otherwise it has its defaults.
-"""
+"""The engine on sparse and on large problems, beside a bare C loop. Agents have their defaults. Run `make bench`."""
 
 import ctypes
-import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
 
+import gymnasium as gym
 import numpy as np
-from players import SPARSE, problem, warmed_up
 from speed import race
 
 import regretlab as rl
@@ -21,7 +16,36 @@ from regretlab.agents import agent_class
 from regretlab.agents._engine import transitions
 
 HERE = Path(__file__).parent
-ALL = (*SPARSE, "5", "20", "50")
+SPARSE = {"lake": 3, "rooms": 3, "Taxi": 1, "DeepSea": 1}  # and the successors of a row
+
+
+def problem(name: str) -> gym.Env:
+    if name in ("lake", "Taxi"):
+        source, horizon = ("FrozenLake8x8-v1", 100) if name == "lake" else ("Taxi-v4", 50)
+        return rl.TabularEnv(rl.from_gymnasium(gym.make(source), horizon=horizon))
+    if name in SPARSE:
+        return gym.make("GridWorld-v0") if name == "rooms" else gym.make("DeepSea-v0", size=50)
+    return gym.make("TabularEpisodic-v0", n_states=int(name))
+
+
+class Idle:
+    def __init__(self, problem, rng):
+        self.policy = np.zeros((problem.horizon, problem.n_states), int)
+
+    def plan(self):
+        return self.policy
+
+    def observe(self, h, s, a, r, s_next):
+        pass
+
+
+def warmed_up(name: str, agent: str | type, episodes: int, sized: bool = True):
+    """A function that plays more episodes, with sized code if that is wanted and there is any."""
+    player = start(problem(name), agent, 10**7, 0, {})
+    if sized:
+        player.speed_up(1e6)
+    player.advance(episodes)
+    return lambda more: player.advance(player.episodes + more)
 
 
 def floor_of(library: ctypes.CDLL, name: str):
@@ -38,7 +62,7 @@ def ratio(times: dict, name: str, other: str) -> str:
 def sparse(library: ctypes.CDLL) -> None:
     print("After 2,000 episodes: microseconds, and the time against the column before")
     for name in SPARSE:
-        agents = {agent: warmed_up(start, name, agent, 2000, "") for agent in ("ucbvi", "o-ts-mdp")}
+        agents = {agent: warmed_up(name, agent, 2000) for agent in ("ucbvi", "o-ts-mdp")}
         times = race({"floor": floor_of(library, name)} | agents)
         floor, ucbvi, o_ts = map(np.median, times.values())
         print(
@@ -51,29 +75,25 @@ def dearest() -> None:
     print("\nEvery agent that takes over 5x ucbvi's time, after 300 episodes")
     agents = [name for name in rl.list_agents() if not agent_class(name).bandit_rival]
     for name in ("5", "lake", "Taxi"):
-        times = race({agent: warmed_up(start, name, agent, 300, "", sized=False) for agent in agents}, seconds=0.03)
+        times = race({agent: warmed_up(name, agent, 300, sized=False) for agent in agents}, seconds=0.03)
         dear = [agent for agent in agents if np.median(times[agent] / times["ucbvi"]) > 5]
         print(f"  {name:8}" + ", ".join(f"{agent} {ratio(times, agent, 'ucbvi').strip()}" for agent in dear))
 
 
-def against_release(worker: subprocess.Popen, agent: str, names: tuple[str, ...], episodes: int) -> None:
-    def ask(line: object) -> float:
-        print(line, file=worker.stdin, flush=True)
-        return float(worker.stdout.readline())
-
-    print(f"\n{agent} after {episodes:,} episodes: microseconds in release 0.1 and now, and the gain")
-    for name in names:
-        ask(f"{name} {agent} {episodes}")
-        times = race({"then": ask, "now": warmed_up(start, name, agent, episodes, "narrow" * (agent != "empty"))})
-        print(
-            f"  {name:8}{np.median(times['then']):10.2f}{np.median(times['now']):10.2f} {ratio(times, 'then', 'now')}"
-        )
+def samplers() -> None:
+    print("\nAfter 500 episodes: microseconds")
+    agents = ("ucbvi", "psrl", "opsrl", "bayes-ucbvi")
+    for name in (*SPARSE, "5", "20", "50"):
+        times = race({agent: warmed_up(name, agent, 500) for agent in agents})
+        print(f"  {name:8}" + "".join(f"{agent:>12} {np.median(each):7.1f}" for agent, each in times.items()))
+    (idle,) = race({"idle": warmed_up("5", Idle, 1000, sized=False)}).values()
+    print(f"  a plain Python agent that does nothing, at S = 5: {np.median(idle):.1f}")
 
 
 def steps() -> None:
     print("\nucbvi: the time just after a switch against that just before")
     for sizes in (("16", "17"), ("64", "65"), ("128", "129")):
-        times = race({name: warmed_up(start, name, "ucbvi", 20_000, "") for name in sizes})
+        times = race({name: warmed_up(name, "ucbvi", 20_000) for name in sizes})
         padded = [-(-int(name) // 8) * 8 for name in sizes]
         work = padded[1] * int(sizes[1]) / (padded[0] * int(sizes[0]))
         print(f"  S = {sizes[0]} to {sizes[1]}: {ratio(times, *sizes[::-1])}, for {work:.2f}x the padded entries")
@@ -105,12 +125,4 @@ if __name__ == "__main__":
         sparse(ctypes.CDLL(f"{folder}/floor.so"))
     steps()
     dearest()
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    released = os.environ | {"PYTHONPATH": str(HERE.parent / "build/release-0.1")}
-    with subprocess.Popen([sys.executable, HERE / "players.py"], env=released, **pipes) as worker:
-        for agent in ("ucbvi", "o-ts-mdp"):
-            against_release(worker, agent, (*SPARSE,), 2000)
-            against_release(worker, agent, ("5", "20", "50", *("64", "65", "200", "500") * (agent == "ucbvi")), 20_000)
-        for agent in ("psrl", "opsrl", "bayes-ucbvi"):
-            against_release(worker, agent, ALL, 500)
-        against_release(worker, "empty", ("5",), 1000)
+    samplers()
