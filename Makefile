@@ -3,10 +3,8 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
-# The tests start many Pythons. Those compile the modules that they use, once, and pip skips the rest of torch.
-unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick test-lowest check lint types format bench
+.PHONY: demo docs test test-quick test-lowest check lint types format bench
 
 demo: .venv/installed
 	$(BIN)/regretlab demo
@@ -33,6 +31,9 @@ LOWEST := tests/api/test_text.py tests/files/test_files.py tests/envs/test_contr
 test-lowest: .venv-lowest/installed
 	.venv-lowest/bin/pytest -q -W ignore::DeprecationWarning $(LOWEST)
 
+docs: .venv/installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning --keep-going --fresh-env --doctree-dir build/doctrees docs build/docs
+
 check: lint types
 
 lint: .venv/installed-dev
@@ -50,13 +51,13 @@ format: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml regretlab/__init__.py | $(BIN)/python
 	$(PIP) -e .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
+.venv/installed-dev: pyproject.toml regretlab/__init__.py | $(BIN)/python
 	$(PIP) --no-compile $(TORCH)
-	$(PIP) --no-compile -e ".[dev,dask,sb3]"
+	$(PIP) --no-compile -e ".[dev,docs,dask,sb3]"
 	touch $@ .venv/installed
 
 # Each `name>=version` of pyproject.toml is installed as `name==version`, so a floor that cannot be installed fails here.
@@ -74,8 +75,5 @@ $(BIN)/python:
 	.venv-peer/bin/python -m pip install --quiet rlberry-scool
 	touch $@
 
-build/release-0.1: | $(BIN)/python
-	$(PIP) --no-deps --target $@ "git+file://$(CURDIR)@d731cfe"
-
-bench: .venv/installed-dev .venv-peer/installed build/release-0.1
+bench: .venv/installed-dev .venv-peer/installed
 	for name in speed engine own_agents sparse memory studies deep vector metrics report; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py || exit; done

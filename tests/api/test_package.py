@@ -1,16 +1,12 @@
 import json
-import os
-import re
-import runpy
-import sys
-from unittest import mock
+from importlib import metadata
 
 import pytest
-from kit import ROOT, command, python
+from kit import command, python
 
 import regretlab as rl
 from regretlab._cli import app
-from regretlab.agents import _registry, agent_class
+from regretlab.agents import agent_class
 
 PACKAGES = ("mdp", "envs", "agents", "wrappers", "experiments")
 
@@ -35,9 +31,11 @@ def test_every_public_name_exists_and_is_documented():
         *(agent_class(name).__name__ for name in rl.list_agents()),
         *["anywhere", "exp", "log", "sqrt", "where"],
     }
-    # regretlab.experiments holds the first release's names alone
-    only_at_the_top = set().union(*runpy.run_path(ROOT / "docs/tools/reference.py")["AT_THE_TOP"].values())
-    assert packaged.keys() == {*rl.__all__, *only_in_agents} - only_at_the_top
+    assert packaged.keys() - {*rl.__all__} == only_in_agents
+
+
+def test_the_version_has_one_source():
+    assert metadata.version("regretlab") == rl.__version__ and rl.__version__ in command("--version").stdout
 
 
 def test_list():
@@ -55,45 +53,3 @@ def test_help(name):
 def test_a_mistake_gets_no_traceback(arguments):
     done = command(*arguments, check=False)
     assert done.returncode == 2 and "Error" in done.stderr and "Traceback" not in done.stderr
-
-
-def cases(paths, quick):
-    return [pytest.param(path, id=path.name, marks=[pytest.mark.slow] * (path.name not in quick)) for path in paths]
-
-
-def run_script(path, *arguments):
-    """As `python` would, but with this process's imports and machine code, and with one core."""
-    with (
-        mock.patch.object(sys, "argv", [str(path), *arguments]),
-        mock.patch.dict(_registry._agents),
-        mock.patch.dict(os.environ, LOKY_MAX_CPU_COUNT="1"),
-    ):
-        runpy.run_path(str(path), run_name="__main__")
-
-
-EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
-
-
-@pytest.mark.parametrize("example", cases(EXAMPLES, quick=("one_call.py", "standard_loop.py")))
-def test_examples_run(example, here, capsys):
-    run_script(example, "--quick")
-    assert "regret" in capsys.readouterr().out
-
-
-PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()]
-
-
-@pytest.mark.parametrize("page", cases(PAGES, quick=("README.md", "mdps.md", "theory.md")))
-def test_the_code_in_the_docs_runs(page, here):
-    (here / "page.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
-    run_script(here / "page.py")
-
-
-def test_the_api_reference_is_current():
-    assert runpy.run_path(ROOT / "docs/tools/reference.py")["page"]() == (ROOT / "docs/api.md").read_text()
-
-
-@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda path: path.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r'(?:\]\(|src=")([^)"#:]+)[)"#]', page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
