@@ -16,23 +16,31 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphin
 html_theme, html_title = "furo", f"regretlab {release}"
 html_static_path, html_css_files = ["tools/site.css"], ["site.css"]
 myst_heading_anchors, myst_enable_extensions = 3, ["html_image"]
-smartquotes = False  # s' and --flag are not prose
+smartquotes_action = "D"  # dashes only, since s' is a formula
+html_show_search_summary = False  # a browser cannot fetch one from a folder
 
 default_role, highlight_language = "code", "text"
-autodoc_default_options = {
-    "members": True,
-    "inherited-members": "object, tuple, BaseException, Env, Wrapper, VectorEnv",
-}
-autodoc_member_order, autodoc_typehints, autodoc_preserve_defaults = "bysource", "none", True
+DOCUMENTED_ELSEWHERE = "object, tuple, BaseException, Env, Wrapper, ObservationWrapper, VectorEnv, BaseCallback, Agent"
+autodoc_default_options = {"members": True, "inherited-members": DOCUMENTED_ELSEWHERE}
+autodoc_member_order, autodoc_typehints = "bysource", "none"
 autodoc_inherit_docstrings = False
-add_module_names = False
-napoleon_use_ivar = True
+add_module_names, toc_object_entries_show_parents = False, "hide"
+napoleon_use_param, napoleon_custom_sections = False, [("Attributes", "params_style")]  # an entry may name several
 
 
 def verbatim(app, what, name, thing, options, lines):
     """In a docstring, an indented block after a blank line is code, a formula or a table."""
     text = re.sub(r"^(\S.*)\n\n(?= {4})", r"\1\n\n::\n\n", "\n".join(lines), flags=re.MULTILINE)
     lines[:] = text.split("\n")
+
+
+def skip_tuple_fields(app, what, name, thing, skip, options):
+    """The class's docstring explains them."""
+    return str(thing.__doc__).startswith("Alias for field number") or None
+
+
+def public_signature(app, what, name, thing, options, signature, returns):
+    return signature and (re.sub(r"(, \*)?, _\w+(=[^,]*)?(?=, _|\)$)", "", signature), returns)
 
 
 def from_the_top(app, path, parent, content):
@@ -63,6 +71,8 @@ def listings(app):
 
 def setup(app):
     app.connect("autodoc-process-docstring", verbatim, priority=100)  # before napoleon adds indented blocks of its own
+    app.connect("autodoc-skip-member", skip_tuple_fields)
+    app.connect("autodoc-process-signature", public_signature)
     app.connect("include-read", from_the_top)
     app.connect("doctree-read", link_to_listings, priority=100)  # before the downloads are collected
     app.connect("html-collect-pages", listings)

@@ -127,7 +127,7 @@ def family(cls: type) -> str:
 
 
 def index() -> str:
-    parts = ["# The built-in agents", MARK, "[Agents](../agents.md) says what they share."]
+    parts = ["# The built-in agents", MARK, "[Presets and notation](../agents.md) says what they share."]
     parts[-1] += " A dagger (†) marks one with a detail that is not verified against its paper; its page says which."
     for title in dict.fromkeys(map(family, classes())):
         rows = []

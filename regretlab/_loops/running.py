@@ -133,7 +133,7 @@ def run(
         progress: whether to show a bar once a run has taken two seconds. By default, on a terminal
             and in a notebook.
         metrics: what to record in `Run.metrics`. At each checkpoint: "switches", "mistakes" and "last_mistake" (also as
-            "mistakes@0.1", for episodes more than 0.1 from optimal), "suboptimality", and "agent.NAME" for a number
+            `"mistakes@0.1"`, for episodes over 0.1 from optimal), "suboptimality", and "agent.NAME" for a number
             that the agent keeps. As (H, S, A) tables at the end: "regret_paid" and "visits".
         snapshots: the numbers of episodes after which to keep a `Snapshot`; or how many to keep, log-spaced.
 

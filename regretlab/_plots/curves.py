@@ -117,7 +117,7 @@ def plot_metric(
 
     Args:
         frame: results on one environment, from a run or a study with `metrics=`.
-        name: the column, such as "switches", "mistakes@0.1" or "agent.bonus".
+        name: the column, such as `"switches"`, `"mistakes@0.1"` or `"agent.bonus"`.
         ax: the Matplotlib axes to draw on; by default those of a new figure.
         log, band, level, cut: as in `plot_regret`.
         style: a `Style`, for the size, fonts, colours and names.

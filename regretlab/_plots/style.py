@@ -13,7 +13,7 @@ WIDTHS = {"column": 3.25, "page": 6.75}  # inches, in a two-column paper
 
 @dataclass(frozen=True)
 class Style:
-    r"""The look of figures and tables. Every plot function takes one as `style=`, and so does `report`.
+    """The look of figures and tables. Every plot function takes one as `style=`, and so does `report`.
 
     An agent is known by its label, such as "ucbvi", or with its preset, such as "ucbvi (theory)".
 
@@ -24,7 +24,7 @@ class Style:
         font: "serif" (which matches Times), "sans-serif" or an installed font's name; by default Matplotlib's.
         colors: Matplotlib's colours by agent, or a list of them to use in turn.
         order: the agents and environments that come first, in this order. Their lines lie on top.
-        tex: what to print for an agent, an environment or a column, such as `{"mvp": r"MVP$^\dagger$"}`.
+        tex: what to print for an agent, an environment or a column, such as `{"mvp": "MVP$^+$"}`.
             Nothing else is ever read as TeX.
         legend: whether to draw one. It goes under the axes.
     """
