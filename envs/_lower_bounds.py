@@ -89,7 +89,7 @@ def hard_tree(
     1/2, or 1/2 + `epsilon` for the hidden one, else to the bad state. The good state pays 1 in each of
     the last H - wait - depth steps, so V* = (H - wait - depth)(1/2 + epsilon).
 
-    Source: Domingues, Menard, Kaufmann and Valko 2021. The step indices were not checked against it.
+    Source: Domingues, Menard, Kaufmann and Valko 2021. The step indices are not verified against it.
     """
     A, d, wait = check_count("n_actions", n_actions, 2), check_count("depth", depth), check_count("wait", wait)
     H = check_count("horizon, which must exceed wait + depth,", horizon, wait + d + 1)

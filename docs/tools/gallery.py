@@ -1,6 +1,7 @@
 """Writes docs/environments.md and its pictures from the environments themselves."""
 
 import inspect
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,13 +19,26 @@ INTRODUCTION = """\
 Every id works with no arguments, and takes `observation` and `render_mode` (`"ansi"` or `"rgb_array"`).
 All accept `horizon`, `n_states`, `n_actions` and `instance_seed`; a size that the family fixes must agree
 with it, and the seed changes nothing where nothing is drawn. The figures are for the defaults, from
-`regretlab inspect ID`, over all triples / over reachable ones. [MDPs](mdps.md) defines them.
+`regretlab inspect ID`, over every step, state and action / over those that can be reached.
+[Hardness](mdps.md#hardness) defines them: Var\\* is `variance`, and G is `reward_bound`.
 """
+PAPERS = {
+    "Hu, Zhang, Hegde and Schmidt 2023": "https://proceedings.mlr.press/v216/hu23a.html",
+    "Simchowitz and Jamieson 2019": "https://arxiv.org/abs/1905.03814",
+    "Osband, Russo and Van Roy 2013": "https://arxiv.org/abs/1306.0940",
+    "Osband et al. 2020": "https://arxiv.org/abs/1908.03568",
+    "Osband and Van Roy 2017": "https://arxiv.org/abs/1607.00215",
+    "Domingues, Menard, Kaufmann and Valko 2021": "https://arxiv.org/abs/2010.03531",
+    "OPSRL": "agents/opsrl.md",
+    "RandQL": "agents/randql.md",
+    "UCBMQ": "agents/ucbmq.md",
+}
 
 
 def section(name: str) -> str:
     build, mdp = builder(name), gym.make(name).unwrapped.mdp
     summary, description, source = inspect.getdoc(build).split("\n\n")
+    source = re.sub("|".join(map(re.escape, PAPERS)), lambda paper: f"[{paper[0]}]({PAPERS[paper[0]]})", source)
     arguments = ", ".join(f"`{p.name}={p.default!r}`" for p in inspect.signature(build).parameters.values())
     every, reachable = rl.analyze(mdp).summary(), rl.analyze(mdp).reachable.summary()
     cells = [f"{mdp.n_states}, {mdp.n_actions}, {mdp.horizon}", f"{rl.solve(mdp).value:.6g}"]
