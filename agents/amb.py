@@ -23,13 +23,13 @@ class AMB(Algorithm):
     the cap; Q_low starts at 0. Its regret is logarithmic in K, with no term S / gap_min if best actions are unique.
 
     paper: b = c sqrt(H^3 iota / n), iota = ln(S A K H / delta), and the cap is H. The constant c is left open, so
-        there is no "theory"; later experiments are reported to take 1.
+        there is no "theory".
     tuned: b = width sqrt((H + 1) w iota / n) + burn_in iota / n, with iota = ln(20 S A K H). The cap is the number
         of steps left. In place of the range's H^2 stands w, the variance of the pair's targets G + (U_j + W_j) / 2.
 
     Departures: the paper clips Q and not U and W, which breaks its proof; this is the later, corrected form. The action
         with the largest Q_up is never dropped, which matters only once a bound has failed.
-    Checked against: a summary of that correction, for the choice of action and the elimination.
+    Checked against: second-hand accounts only, for the choice of action and the elimination.
     Unverified: the multi-step target.
     Paper: Xu, Ma, Du, "Fine-Grained Gap-Dependent Bounds for Tabular MDPs via Adaptive Multi-Step Bootstrap", COLT
         2021. https://arxiv.org/abs/2102.04692

@@ -20,7 +20,7 @@ class EQO(Planner):
 
     Departures: the paper's MDP is stationary. Where counts are per step, "paper" has S H for S. "tuned" leaves l1 / l2
         to `width`, and lets k grow by episodes, where the anytime form doubles it.
-    Checked against: reviews of the paper, for the rule and c.
+    Checked against: second-hand accounts only, for the rule and c.
     Unverified: l1, l2 and the anytime form. So there is no "theory".
     Paper: Lee, Oh, "Minimax Optimal Reinforcement Learning with Quasi-Optimism", ICLR 2025.
         https://arxiv.org/abs/2503.00810

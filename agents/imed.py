@@ -23,7 +23,7 @@ class IMED(Algorithm):
 
     Departures: kl is the Bernoulli divergence for all rewards. The paper's is over all distributions in a range, which
         is the same for Bernoulli arms and otherwise larger.
-    Checked against: another implementation's account of the index.
+    Checked against: second-hand accounts only.
     Paper: Honda, Takemura, "Non-Asymptotic Analysis of a New Bandit Algorithm for Semi-Bounded Rewards", JMLR 2015.
         https://jmlr.org/papers/v16/honda15a.html
     """

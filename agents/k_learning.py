@@ -28,7 +28,7 @@ class KLearning(Algorithm):
 
     Departures: the priors are ours, and ln A is at least ln 2. The paper also has a variant that optimises tau in each
         episode; this is the one with a schedule.
-    Checked against: notes on the paper, for the recursion, the policy and the order of tau.
+    Checked against: second-hand accounts only, for the recursion, the policy and the order of tau.
     Unverified: the constants of tau and c. So there is no "theory".
     Paper: O'Donoghue, "Variational Bayesian Reinforcement Learning with Regret Bounds", NeurIPS 2021.
         https://arxiv.org/abs/1807.09647

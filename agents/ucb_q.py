@@ -17,7 +17,6 @@ class UCBQ(Learner):
 
     paper: b = c sqrt(H^3 iota / n), iota = ln(S A K H / delta), and the cap is H. The paper proves
         regret O~(sqrt(H^4 S A K H)) for a large enough c, which it leaves open; so there is no "theory".
-        A later, gap-dependent analysis is reported to take c = 2.
     tuned: b = width sqrt(v iota / n) + burn_in v iota / n, iota = ln(1 + K / n), and the cap is v, the steps left.
         A bonus is fixed when its pair is visited, so it cannot grow later: iota must know K.
     narrow: b = width sqrt(H / n) + burn_in H / n, with that cap.

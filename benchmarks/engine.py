@@ -83,7 +83,7 @@ def dearest() -> None:
 def samplers() -> None:
     print("\nAfter 500 episodes: microseconds")
     agents = ("ucbvi", "psrl", "opsrl", "bayes-ucbvi")
-    for name in (*SPARSE, "5", "20", "50"):
+    for name in (*SPARSE, "20", "50"):
         times = race({agent: warmed_up(name, agent, 500) for agent in agents})
         print(f"  {name:8}" + "".join(f"{agent:>12} {np.median(each):7.1f}" for agent, each in times.items()))
     (idle,) = race({"idle": warmed_up("5", Idle, 1000, sized=False)}).values()

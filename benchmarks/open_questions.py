@@ -1,6 +1,6 @@
-"""Three ideas from the papers' open questions, as agents. None won the league, so none is in the package.
+"""Three ideas from the papers' open questions, as agents. docs/theory.md has their scores.
 
-python benchmarks/open_questions.py DIR      tunes them, with every agent's budget
+python benchmarks/open_questions.py DIR      tunes them
 regretlab reproduce league --out DIR --agent benchmarks/open_questions.py:shared_gaussian ...
 """
 
@@ -57,5 +57,5 @@ SPACES = {
 
 if __name__ == "__main__":
     for agent, space in SPACES.items():
-        budget = {"trials": 16, "seeds": 1} if agent is ClippedDirichlet else {}  # as for OPSRL
+        budget = {"trials": 16, "seeds": 1} if agent is ClippedDirichlet else {}  # it is slow
         print(rl.tune(agent, space=space, out=Path(sys.argv[1], agent.__name__), **budget), flush=True)

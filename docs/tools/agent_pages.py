@@ -128,7 +128,8 @@ def family(cls: type) -> str:
 
 def index() -> str:
     parts = ["# The built-in agents", MARK, "[Presets and notation](../agents.md) says what they share."]
-    parts[-1] += " A dagger (†) marks one with a detail that is not verified against its paper; its page says which."
+    parts[-1] += " A dagger (†) marks one with a detail that no source confirms."
+    parts[-1] += " Several others are checked only against another implementation: each page says which."
     for title in dict.fromkeys(map(family, classes())):
         rows = []
         for cls in (cls for cls in classes() if family(cls) == title):

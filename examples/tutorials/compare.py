@@ -20,7 +20,8 @@ EPISODES, SEEDS, TRIALS = 10_000, 20, 24
 # reward `r_hat`, the expected value of the next state, and their variances; `help(rl.Entry)` lists the rest. The other
 # arguments become the agent's parameters.
 #
-# Our idea is noise that is always optimistic, and as wide as the estimate's standard error.
+# Our idea is noise that is always optimistic, and as wide as the estimate's standard error. `x.z` is a fresh
+# standard normal draw.
 
 
 # %%
@@ -67,7 +68,8 @@ for label, agent in {"mine": mine, "ucbvi": "ucbvi", "euler": "euler"}.items():
     print(f"{label}: {best.params}, from {best.runs} runs")
 
 # %% [markdown]
-# `tune` warns if a winner lies at the edge of its range, or if some of its runs got stuck.
+# `tune` warns if a winner lies at the edge of its range, or if some of its runs got stuck on a wrong policy, as one
+# of ours did. Remember that warning: we come back to it.
 #
 # ## Run the study
 #
@@ -82,8 +84,8 @@ frame = rl.load_results("results/compare")
 print(rl.summarize(frame)[["env", "agent", "regret", "low", "high", "stuck"]].round(1).to_string(index=False))
 
 # %% [markdown]
-# `low` and `high` are a 95% interval for the mean over seeds. `stuck` counts the runs that locked onto a wrong policy;
-# one of those can outweigh all the others, so always look at it.
+# `low` and `high` are a 95% interval for the mean over seeds. One `stuck` run can outweigh all the others, so always
+# look at that column.
 #
 # To tell whether a difference is real, compare runs that share a seed. An interval that holds 0 decides nothing.
 
@@ -114,8 +116,12 @@ rl.bundle("results/compare", "paper.zip")
 # %% [markdown]
 # ## Before you publish
 #
-# - Run longer. Noise that does not grow with time, like ours, can lose its lead or get stuck after 10^5 episodes.
-# - Let [`rl.falsify(mine)`](../../docs/falsify.md) search for a small MDP on which your agent fails.
-# - Enter [the league](../../docs/league.md), to meet every built-in agent on sixteen problems that you did not choose.
+# Ours wins here, but constants fit the problems that they were tuned on, and `tune` warned us. On the sixteen problems
+# of [the league](../../docs/league.md), about a quarter of its runs get stuck, and it falls behind both rivals. So try
+# to break your agent before a reviewer does:
+#
+# - `rl.league([agents[0]], max_episodes=10**4).standings` ranks it among all the built-in agents, in about a minute.
+# - `print(rl.falsify(mine, agents[0]["params"]))` [searches](../../docs/falsify.md) for a small MDP on which it fails.
+# - Run longer. A width that does not grow with time, like ours, can lock onto a wrong policy for ever.
 # - Read each baseline's [page](../../docs/agents/index.md) for its departures from its paper. Its `tuned` preset, which
 #   we searched here, is the paper's formula with practical constants, and has no guarantee.

@@ -3,7 +3,7 @@
 #
 # A learning curve says how much an agent earns. It does not say how much more it could have earned, or where it goes
 # wrong. If your environment is small, regretlab can find its true model and tell you both, exactly. This tutorial needs
-# the extra `sb3`, and runs in about a minute.
+# [the extra `sb3`](../../docs/start.md#install), and runs in about a minute.
 
 # %%
 import gymnasium as gym
@@ -21,7 +21,8 @@ torch.set_num_threads(1)  # more threads only slow so small a network
 # ## Your environment
 #
 # This is an ordinary Gymnasium environment, which knows nothing of regretlab. A coin next to the start pays 0.2 for
-# each step spent on it, and a treasure behind the wall pays 1. An episode lasts 16 steps.
+# each step spent on it, and a treasure behind the wall pays 1. An episode lasts 16 steps. The agent sees only
+# where it is, which is enough here: the best route does not depend on the time.
 
 # %%
 MAP = [
@@ -106,8 +107,8 @@ models, frames = zip(*map(train, range(SEEDS)), strict=True)
 # %% [markdown]
 # ## Put it beside tabular agents
 #
-# Any built-in agent can play the model, in a fraction of a second. Their regret is in the same units, so it shows what
-# careful exploration costs here. A flat curve has found the optimal policy; a straight, rising one has not.
+# The built-in MDP agents can play the model, in a fraction of a second. Their regret is in the same units, so it shows
+# what careful exploration costs here. A flat curve has found the optimal policy; a straight, rising one has not.
 
 # %%
 rl.Study([{"env": mdp, "label": "Cave"}], ["recommended", "psrl"], EPISODES, SEEDS).run("results/cave")

@@ -69,7 +69,7 @@ def sampler(x):
 run = rl.run(mdp, optimist, 1000)
 rl.plot_Q(run).savefig("beliefs.png")
 
-agent = run.learner
+agent = run.learner  # visits is by (state, action), and bonus by (step, state, action); action 2 is the toss
 print(f"The door: {agent.visits[0, 0]} tries, and a bonus of {agent.bonus[0, 0, 0]:.2f}")
 print(f"A room: {agent.visits[2:, 2].mean():.0f} tries, and a bonus of {agent.bonus[1, 2:, 2].mean():.2f}, on average")
 
@@ -121,6 +121,6 @@ rl.plot_regret(frame[frame.rooms == 64]).figure.savefig("curves.png")
 #
 # ## Try this
 #
-# 1. Make the rooms pay with a chance of 0.45. Predict the optimist's regret from the table before you run it.
-# 2. Give the sampler `x.shared_z`, one draw for all states, in place of `x.z`. Which agent does it resemble now?
+# 1. Make the rooms pay with a chance of 0.45. Predict the optimist's regret with 64 rooms, and then run it.
+# 2. Give the sampler `x.shared_z`, one draw for all states, in place of `x.z`. Why do the rooms matter again?
 # 3. Divide the optimist's bonus by ten, run 50 seeds, and read the column `stuck` of `rl.summarize(frame)`.
