@@ -12,7 +12,7 @@ BOOKKEEPING = {
     *("__annotations__", "__annotate_func__", "__annotations_cache__", "__classdictcell__", "_abc_impl"),
     *("__dataclass_fields__", "__dataclass_params__", "__static_attributes__"),
 }
-_CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT")
+_CONSTANTS = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT")
 _FLAGS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS  # the others show in the steps, or change no result
 
 

@@ -1,7 +1,7 @@
 """Importing what a user names as "module:name" or "file.py:name"."""
 
 import contextlib
-import importlib
+import importlib.util
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -21,7 +21,7 @@ def _forget_edited() -> None:
             if sys.modules.get(name) is module:
                 del sys.modules[name]
             with contextlib.suppress(OSError):  # Python's own check misses an edit within the same second
-                Path(getattr(module, "__cached__", None) or "").unlink()
+                Path(importlib.util.cache_from_source(files[name])).unlink()
         _imported.clear()
 
 

@@ -333,7 +333,17 @@ def test_subclasses_behave_as_python_has_them():
 
     class Overriding(Small):
         def action(self):
+            return 1 - Small.action(self)
+
+    class WithSuper(Small):
+        def action(self):
             return 1 - super().action()
+
+    if sys.version_info < (3, 12):
+        assert rl.run(MDP, WithSuper, 2).learner.policy[0, 0] == 1
+    else:
+        with pytest.raises(rl.RegretlabError, match="Write Parent.method"):
+            rl.run(MDP, WithSuper, 2)
 
     @rl.compiled
     class Extending(Overriding):
@@ -344,7 +354,7 @@ def test_subclasses_behave_as_python_has_them():
 
         def plan(self):
             self.episodes += 10 * (1 + Small.action(self))
-            return super().plan()
+            return Overriding.plan(self)
 
     class Logging(Small):
         def observe(self, h, s, a, r, s_next):

@@ -83,6 +83,7 @@ def test_a_file_that_is_named_is_read_again_in_the_same_process(monkeypatch):
         os.utime("near.py", (0, 0))  # so Python's own cache sees no change
         study(agent="mine.py:Mine")
         assert arm() == [number]
+        vars(sys.modules["near"]).pop("__cached__", None)  # Python 3.15 sets none
     del sys.modules["mine"], sys.modules["near"]
 
 
