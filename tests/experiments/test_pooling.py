@@ -146,7 +146,7 @@ def test_two_environments_on_one_axis():
 
 def test_an_mdp_is_hashed_once_and_only_when_needed(monkeypatch):
     calls = []
-    monkeypatch.setattr(rl.MDP, "fingerprint", property(lambda mdp: calls.append(mdp) or "f"))
+    monkeypatch.setattr(rl.MDP, "_hashed", lambda mdp: calls.append(mdp) or "f")
     env = gym.make("TabularEpisodic-v0")
     runs = [rl.run(env, "ucbvi", 5, seed) for seed in (0, 1)]
     assert not calls
