@@ -10,6 +10,8 @@ import re
 import textwrap
 from pathlib import Path
 
+import pandas as pd
+
 import regretlab as rl
 
 FOLDER = Path(__file__).parents[1] / "agents"
@@ -72,7 +74,7 @@ def verification(cls: type, entries: dict[str, str]) -> str:
 
 
 @functools.cache
-def standings():
+def standings() -> pd.DataFrame:
     table = rl.league().standings
     rounds = table.groupby(["problems", "episodes"])
     return table.assign(rank=rounds.cumcount() + 1, field=rounds["agent"].transform("size"))
