@@ -116,7 +116,7 @@ rl.bundle("results/compare", "paper.zip")
 # %% [markdown]
 # ## Before you publish
 #
-# Ours wins here, but constants fit the problems that they were tuned on, and `tune` warned us. On the sixteen problems
+# Ours wins here, but constants fit the problems they were tuned on, and `tune` warned us. On the stochastic problems
 # of [the league](../../docs/league.md), about a quarter of its runs get stuck, and it falls behind both rivals. So try
 # to break your agent before a reviewer does:
 #
