@@ -335,16 +335,6 @@ def test_subclasses_behave_as_python_has_them():
         def action(self):
             return 1 - Small.action(self)
 
-    class WithSuper(Small):
-        def action(self):
-            return 1 - super().action()
-
-    if sys.version_info < (3, 12):
-        assert rl.run(MDP, WithSuper, 2).learner.policy[0, 0] == 1
-    else:
-        with pytest.raises(rl.RegretlabError, match="Write Parent.method"):
-            rl.run(MDP, WithSuper, 2)
-
     @rl.compiled
     class Extending(Overriding):
         def __init__(self, problem, rng, start=5):
@@ -365,6 +355,28 @@ def test_subclasses_behave_as_python_has_them():
     found = [(run.loop, run.learner.policy[0, 0], run.learner.episodes) for run in runs]
     assert found == [("compiled", 1, 2), ("compiled", 1, 38), ("gym", 0, 2)]
     assert len(runs[2].learner.log) == 6 and rl.compiled(Small) is Small
+
+
+def test_super_compiles_on_python_3_11_and_is_refused_by_name_on_later_ones():
+    Small, _ = small()
+
+    class Overriding(Small):
+        def action(self):
+            return 1 - super().action()
+
+    @rl.compiled
+    class Extending(Overriding):
+        def plan(self):
+            self.episodes += 10
+            return super().plan()
+
+    for cls, episodes in ((Overriding, 2), (Extending, 22)):
+        if sys.version_info < (3, 12):
+            run = rl.run(MDP, cls, 2)
+            assert (run.loop, run.learner.policy[0, 0], run.learner.episodes) == ("compiled", 1, episodes)
+        else:
+            with pytest.raises(rl.RegretlabError, match="Write Parent.method"):
+                rl.run(MDP, cls, 2)
 
 
 def test_an_attribute_that_python_gives_another_type_gets_other_code():

@@ -31,7 +31,13 @@ def test_every_public_name_exists_and_is_documented():
         *(agent_class(name).__name__ for name in rl.list_agents()),
         *["anywhere", "exp", "log", "sqrt", "where"],
     }
-    assert packaged.keys() - {*rl.__all__} == only_in_agents
+    # regretlab.experiments holds the first release's names alone
+    only_at_the_top = {
+        *("tune", "Tuning", "tuning_panel", "falsify", "Finding", "league", "League", "league_panel"),
+        *("aggregate", "Aggregate", "fit_scaling", "plot_scaling", "Style", "plot_metric", "load_run"),
+        *("Snapshot", "plot_snapshot", "plot_Q", "plot_states", "animate", "bundle", "verify", "Verification"),
+    }
+    assert packaged.keys() == {*rl.__all__, *only_in_agents} - only_at_the_top
 
 
 def test_the_version_has_one_source():
