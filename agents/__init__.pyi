@@ -18,6 +18,7 @@ from ._parameters import is_built_in as is_built_in
 from ._presets import WithPresets as WithPresets
 from ._presets import current_params as current_params
 from ._presets import tuning_mark as tuning_mark
+from ._presets import usual_preset as usual_preset
 from ._problem import Problem as Problem
 from ._registry import BUILT_IN as BUILT_IN
 from ._registry import agent_class as agent_class

@@ -23,7 +23,7 @@ class WithPresets:
 
     def __init__(self, problem: Problem, preset: str, scale: float, pool: bool | None, params: Params) -> None:
         if preset is USUAL:
-            preset = "tuned" if "tuned" in type(self).presets else next(iter(type(self).presets))
+            preset = usual_preset(type(self).presets)
         self.problem = problem
         self.params = resolve(type(self), problem, self._has_model(), preset, scale, pool, params)
 
@@ -33,6 +33,11 @@ class WithPresets:
 
     def __repr__(self) -> str:
         return f"<{name_of(type(self))} {', '.join(f'{name}={value!r}' for name, value in self.params.items())}>"
+
+
+def usual_preset(presets: Mapping[str, Params]) -> str:
+    """The one that an agent has unless another is asked for."""
+    return "tuned" if "tuned" in presets else next(iter(presets), "tuned")
 
 
 def tuning_mark(cls: type, preset: Any) -> dict[str, int]:

@@ -13,17 +13,13 @@ from pathlib import Path
 import pandas as pd
 
 import regretlab as rl
+from regretlab._report import interval, number
+from regretlab.agents import BUILT_IN, agent_class
 
 FOLDER = Path(__file__).parents[1] / "agents"
 HEADINGS = ("Departures", "Checked against", "Unverified", "Paper")
 MARK = "<!-- Written by docs/tools/agent_pages.py. -->"
 ENTRY = re.compile(r"^(\w+(?:, \w+)*|Checked against): (.*(?:\n {4}.*)*)\n?", re.MULTILINE)
-
-
-def classes() -> list[type]:
-    exported = [getattr(rl.agents, name) for name in rl.agents.__all__]
-    by_name = {cls.name: cls for cls in exported if hasattr(cls, "name")}
-    return [by_name[name] for name in rl.list_agents() if name in by_name]
 
 
 def file_of(cls: type) -> str:
@@ -80,18 +76,14 @@ def standings() -> pd.DataFrame:
     return table.assign(rank=rounds.cumcount() + 1, field=rounds["agent"].transform("size"))
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
 def league(cls: type) -> str:
     if cls.bandit_rival:
-        rival = next(each for each in classes() if each.name == cls.bandit_rival)
+        rival = agent_class(cls.bandit_rival)
         return f"It plays only bandits, so it has no row. On an MDP, use [`{rival.name}`]({file_of(rival)})."
     rows = [
         [
             *(f"{row.envs} {row.problems}", f"{row.episodes:,}", f"{row.rank} of {row.field}"),
-            f"{number(row.score)} ({number(row.low)} to {number(row.high)})",
+            f"{number(row.score)} ({interval(row.low, row.high)})",
             *(f"{row.worst:,.1f}x ({row.worst_env})", f"{row.stuck:.1%}"),
         ]
         for row in standings().query("agent == @cls.name").itertuples()
@@ -132,9 +124,9 @@ def index() -> str:
     parts = ["# The built-in agents", MARK, "[Presets and notation](../agents.md) says what they share."]
     parts[-1] += " A dagger (†) marks one with a detail that no source confirms."
     parts[-1] += " Several others are checked only against another implementation: each page says which."
-    for title in dict.fromkeys(map(family, classes())):
+    for title in dict.fromkeys(map(family, BUILT_IN)):
         rows = []
-        for cls in (cls for cls in classes() if family(cls) == title):
+        for cls in (cls for cls in BUILT_IN if family(cls) == title):
             summary, _, entries = parse(cls)
             name = f"[`{cls.name}`]({file_of(cls)}){' †' * ('Unverified' in entries)}"
             rows.append([name, summary, ", ".join(f"`{preset}`" for preset in cls.presets)])
@@ -143,7 +135,7 @@ def index() -> str:
 
 
 def pages() -> dict[str, str]:
-    return {"index.md": index()} | {file_of(cls): page(cls) for cls in classes()}
+    return {"index.md": index()} | {file_of(cls): page(cls) for cls in BUILT_IN}
 
 
 if __name__ == "__main__":

@@ -3,7 +3,15 @@
 from regretlab._base.archive import Format, NewerFormatError, read_archive, restore, write_archive
 from regretlab._base.arrays import MAX_ENTRIES, ROW_TOLERANCE, booleans, check_mask, check_size, frozen, real_array
 from regretlab._base.atomic import PARTIAL, move, replacing
-from regretlab._base.checks import check_choice, check_count, check_flag, check_real, check_version, parse_count
+from regretlab._base.checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_params,
+    check_real,
+    check_version,
+    parse_count,
+)
 from regretlab._base.errors import RegretlabError, RegretlabWarning, about, unknown
 from regretlab._base.memory import amount, is_small, require
 from regretlab._base.npz import open_npz, reading
@@ -28,6 +36,7 @@ __all__ = [
     "check_count",
     "check_flag",
     "check_mask",
+    "check_params",
     "check_real",
     "check_size",
     "check_version",

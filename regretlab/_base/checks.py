@@ -4,7 +4,7 @@ import contextlib
 import math
 import numbers
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from regretlab._base.errors import RegretlabError, unknown
@@ -52,6 +52,13 @@ def check_flag(name: str, value: Any) -> bool:
     if isinstance(value, str) or value not in (True, False):
         raise RegretlabError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def check_params(name: str, value: Any) -> dict[str, Any]:
+    """An agent's parameters, as a new dict. None gives an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise RegretlabError(f"{name} must be a dict such as {{'preset': 'theory'}}, not {value!r}.")
+    return dict(value or {})
 
 
 def check_version(what: str, found: Any, current: int) -> None:

@@ -6,7 +6,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from regretlab._base import RegretlabError, check_choice, check_count, check_real, parse_count, progress_bar
+from regretlab._base import (
+    RegretlabError,
+    check_choice,
+    check_count,
+    check_params,
+    check_real,
+    parse_count,
+    progress_bar,
+)
 from regretlab._deep import baseline_of
 from regretlab._falsify.evidence import Contest, Side
 from regretlab._falsify.finding import Finding, finding_of
@@ -86,9 +94,7 @@ def falsify(
 
 def _side(agent: str | type, params: Any, episodes: int) -> tuple[Side, Any]:
     """It is built once on a small bandit, so that a mistake shows before the search."""
-    if not isinstance(params, Mapping | None):
-        raise RegretlabError(f"Parameters must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
-    cls, params = find_agent(agent, Path.cwd()), dict(params or {})
+    params, cls = check_params("Parameters", params), find_agent(agent, Path.cwd())
     if baseline_of(cls):
         raise RegretlabError(f"falsify plays thousands of runs, so it takes no deep agent such as {agent_name(cls)}.")
     learner = start(TabularEnv(MDP([[[1], [1]]], [[0, 1]], 1)), cls, episodes, 0, dict(params)).agent

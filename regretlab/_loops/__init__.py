@@ -4,7 +4,7 @@ from regretlab._loops.conformance import check_agent
 from regretlab._loops.loop import Loop, Resumable, metrics_of
 from regretlab._loops.running import Run, default_params, is_ready_made, resolved_params, result, run
 from regretlab._loops.snapshots import Snapshot
-from regretlab._loops.starting import as_env, find_agent, imported, start, start_tabular
+from regretlab._loops.starting import as_env, find_agent, import_agent, start, start_tabular
 
 __all__ = [
     "Loop",
@@ -15,7 +15,7 @@ __all__ = [
     "check_agent",
     "default_params",
     "find_agent",
-    "imported",
+    "import_agent",
     "is_ready_made",
     "metrics_of",
     "resolved_params",

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretlab._base import RegretlabError
 from regretlab._loops.running import Run, run
-from regretlab._loops.starting import imported
+from regretlab._loops.starting import import_agent
 from regretlab.agents import Agent, Unstorable, agent_class, agent_name, load_agent, machine_of, save_compiled
 from regretlab.envs import build_mdp
 from regretlab.mdp import MDP, solve, uniform_value
@@ -103,7 +103,7 @@ def check_agent(
     Returns:
         The names of the tests that applied.
     """
-    agent = imported(agent)
+    agent = import_agent(agent)
     if bandit is None:
         bandit = bool(getattr(agent_class(agent), "bandit_rival", ""))
     checks = _Checks(agent, params, episodes or 0, bandit)

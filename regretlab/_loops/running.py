@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import gymnasium as gym
 import numpy as np
 
-from regretlab._base import RegretlabError, check_count, printable, progress_bar
+from regretlab._base import check_count, check_params, printable, progress_bar
 from regretlab._deep import baseline_of, is_stock
 from regretlab._loops.loop import Loop, TabularLoop, metrics_of
 from regretlab._loops.snapshots import Snapshot, check_snapshots, take_snapshots
-from regretlab._loops.starting import as_env, imported, start
+from regretlab._loops.starting import as_env, import_agent, start
 from regretlab._plots import Style, describe, plot_regret
 from regretlab._sim import COLUMNS, GAP, REWARD, TABLES, check_metrics, mdp_columns, metric_columns, setting_columns
 from regretlab.agents import WithPresets, agent_name, is_built_in
@@ -141,10 +141,7 @@ def run(
         A `Run`, whose `regret[-1]` is the total.
     """
     episodes, seed = check_count("episodes", episodes), check_count("seed", seed, 0)
-    if not isinstance(params, Mapping | None):
-        raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
-    env, params = as_env(env), dict(params or {})
-    agent = imported(agent)
+    params, env, agent = check_params("params", params), as_env(env), import_agent(agent)
     moments = check_snapshots(snapshots, episodes)
     metrics = tuple(dict.fromkeys(check_metrics(metrics) + (TABLES if moments else ())))
     player, taken = start(env, agent, episodes, seed, params, loop, metrics), {}

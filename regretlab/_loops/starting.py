@@ -54,7 +54,7 @@ def find_agent(source: Any, folder: Path) -> type:
     return agent_class(source)
 
 
-def imported(agent: Any) -> Any:
+def import_agent(agent: Any) -> Any:
     """The class behind "module:Class" or "file.py:Class". A name or a class stays as it is."""
     return find_agent(agent, Path.cwd()) if isinstance(agent, str) and ":" in agent else agent
 

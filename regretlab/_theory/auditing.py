@@ -14,11 +14,12 @@ from regretlab._base import (
     RegretlabWarning,
     check_choice,
     check_count,
+    check_params,
     progress_bar,
     real_array,
     require,
 )
-from regretlab._loops import Run, as_env, imported, result, start_tabular
+from regretlab._loops import Run, as_env, import_agent, result, start_tabular
 from regretlab._plots import Style, agent_names, as_style, shown
 from regretlab._theory.surplus import SurplusBound
 from regretlab.agents import WithPresets, agent_class, agent_name
@@ -271,10 +272,7 @@ def audit(
         progress: whether to show a bar once it has taken two seconds. By default, on a terminal and in a notebook.
     """
     episodes, every, seed = check_count("episodes", episodes), check_count("every", every), check_count("seed", seed, 0)
-    if not isinstance(params, Mapping | None):
-        raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
-    env, params = as_env(env), dict(params or {})
-    agent = imported(agent)
+    params, env, agent = check_params("params", params), as_env(env), import_agent(agent)
     require(150 * math.prod(true_env(env).mdp.shape), "An audit of this MDP")  # its tables, beside the run's
     player = start_tabular(env, agent_class(agent), episodes, seed, params)
     delta = delta_of(player.agent.params if isinstance(player.agent, WithPresets) else {})

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regretlab._base import RegretlabError, RegretlabWarning, check_count, parse_count
+from regretlab._base import RegretlabError, RegretlabWarning, check_count, check_params, parse_count
 from regretlab._loops import find_agent
 from regretlab._study import workspace
 from regretlab._tuning.panel import tuning_panel
 from regretlab._tuning.space import Space
 from regretlab._tuning.trials import STUCK_PENALTY, Score, Trials
-from regretlab.agents import agent_name, declared_by
+from regretlab.agents import agent_name, declared_by, usual_preset
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -124,18 +124,16 @@ def tune(
 
 def searchable(agent: str | type, space: Any, params: Any) -> tuple[type, Space, dict[str, Any]]:
     """The agent's class, what is to be searched and what is fixed, all checked."""
-    if not isinstance(fixed := params or {}, Mapping):
-        raise RegretlabError(f"params must be a dict such as {{'preset': 'theory'}}, not {params!r}.")
-    cls = find_agent(agent, Path.cwd())
+    fixed, cls = check_params("params", params or None), find_agent(agent, Path.cwd())
     presets = found if isinstance(found := getattr(cls, "presets", None), Mapping) else {}
-    preset = str(fixed.get("preset", "tuned" if "tuned" in presets else next(iter(presets), "tuned")))
+    preset = str(fixed.get("preset", usual_preset(presets)))
     axes = Space(_own_space(cls, preset, fixed) if space is None else space)
     if both := sorted(fixed.keys() & axes.axes.keys()):
         raise RegretlabError(f"{both[0]} is both fixed and searched. Give it in params or in space.")
     offered = presets.get(preset, axes.axes) if "preset" in fixed else axes.axes
     if space is None and axes.axes.keys() - {"scale", "pool", *offered}:
         raise RegretlabError(f"The space of {agent_name(cls)} is not for that preset. Give one, such as for 'scale'.")
-    return cls, axes, dict(fixed)
+    return cls, axes, fixed
 
 
 def _best(scores: dict[int, Score], settings: dict[int, dict[str, Any]]) -> list[int]:
